@@ -1,0 +1,122 @@
+/* What tools promise: the contracts that were loaded, and the defaults for every other call.
+ * docs/contracts.md describes the file format. Everything here is owned by `struct contracts`
+ * and keeps its address until contracts_free. */
+#pragma once
+
+#include "simulator/history.h"
+#include "support/error.h"
+
+#include <jansson.h>
+
+#define CONTRACT_FORMAT 1
+
+#define SOURCES(X) \
+    X(SOURCE_HEADER, "header") \
+    X(SOURCE_QUERY, "query") \
+    X(SOURCE_PATH, "path") \
+    X(SOURCE_BODY, "body") \
+    X(SOURCE_META, "meta") \
+    X(SOURCE_REPLY, "reply")
+enum source { SOURCES(AS_ENUM) };
+
+/* A place in a call or its reply, such as body.card.number. */
+struct selector {
+    enum source source;
+    const char *name; /* what follows the source, "card.number"; NULL: no selector was given */
+};
+
+struct selectors {
+    struct selector *items;
+    size_t count;
+};
+
+struct condition {
+    struct selector at;
+    json_t *equals;
+};
+
+struct conditions {
+    struct condition *items;
+    size_t count;
+};
+
+/* One entry of `by`: these two places hold the same value when a lookup is about a write. */
+struct join {
+    struct selector lookup, write;
+};
+
+enum role { ROLE_READ, ROLE_WRITE, ROLE_LOOKUP };
+enum key_repeat { REPEAT_REPLAY, REPEAT_REJECT };
+enum key_mismatch { MISMATCH_REJECT, MISMATCH_REPLAY, MISMATCH_EXECUTE };
+enum key_in_flight { IN_FLIGHT_DEDUPE, IN_FLIGHT_CONFLICT };
+
+struct tool {
+    const char *name; /* from its contract, or by default "POST /issues/{id}/comments" */
+    enum role role;
+    bool declared; /* by a contract; else it is a default */
+    const char *method;
+    const char *route; /* with {parameters} */
+    struct conditions when;
+    struct selectors redact;
+    struct {
+        int status;    /* 0 when not given */
+        json_t *reply; /* or NULL */
+    } mock;
+
+    /* Writes. */
+    struct promises promises;
+    struct selectors identity, ignore;
+    struct selector effect_id;
+    struct {
+        struct selector at;
+        struct selectors scope;
+        bool stores_errors;
+        enum key_repeat repeat;
+        enum key_mismatch mismatch;
+        enum key_in_flight in_flight;
+    } key;
+    struct conditions failed_when;
+    int *not_executed; /* NULL: the default statuses */
+    size_t not_executed_count;
+
+    /* Lookups. */
+    const struct tool *looks_up; /* NULL by default: any write at or above the lookup's path */
+    enum strength strength;
+    struct join *by;
+    size_t by_count;
+    struct selector list, state;
+    struct {
+        json_t *committed, *in_flight, *not_executed; /* a value, a list of values, or NULL */
+    } answers;
+};
+
+/* One loaded file, kept whole so that a trace can be judged again without it. */
+struct contract {
+    const char *origin; /* the path or shipped name that it was loaded by */
+    const char *name;
+    const char *text;
+    size_t text_len;
+    const char **hosts;
+    size_t host_count;
+    struct tool **tools;
+    size_t tool_count;
+};
+
+struct contracts;
+
+struct contracts *contracts_new(void);
+void contracts_free(struct contracts *contracts);
+
+/* Adds a file, or the shipped contract of that name. On failure nothing is added. */
+bool contracts_load(struct contracts *contracts, const char *file_or_name, struct error *err);
+/* Adds a contract from its text, which is copied. Errors name `origin` and the line. */
+bool contracts_parse(struct contracts *contracts, const char *origin, const char *text, size_t len,
+                     struct error *err);
+
+size_t contracts_count(const struct contracts *contracts);
+const struct contract *contracts_at(const struct contracts *contracts, size_t index);
+
+/* The tool whose promises these are. */
+const struct tool *tool_of(const struct promises *promises);
+/* Whether this status, in reply to a write, means that the attempt did not run. */
+bool tool_refuses_with(const struct tool *tool, int status);

@@ -1,0 +1,1 @@
+contracts = declare_dependency(dependencies: [simulator, libyaml])

@@ -1,0 +1,37 @@
+project('retrytrap', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=release'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_POSIX_C_SOURCE=200809L', '-D_XOPEN_SOURCE=700', '-D_DARWIN_C_SOURCE',
+  '-DRETRYTRAP_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla'),
+  language: 'c')
+if get_option('b_sanitize').contains('undefined')
+  add_project_arguments('-fno-sanitize-recover=undefined', language: 'c')
+endif
+
+libevent = dependency('libevent', version: '>= 2.1')
+openssl = dependency('openssl', version: '>= 3.0')
+jansson = dependency('jansson', version: '>= 2.13')
+lmdb = dependency('lmdb')
+libyaml = dependency('yaml-0.1')
+zlib = dependency('zlib')
+http_parser = cc.find_library('http_parser', has_headers: 'http_parser.h')
+libm = cc.find_library('m', required: false)
+
+root = include_directories('.')
+embed = find_program('scripts/embed.py')
+
+# Each layer uses only those before it.
+subdir('support')
+subdir('simulator')
+subdir('contracts')
+subdir('wire')
+subdir('fixtures')
+subdir('proxy')
+
+subdir('tests')

@@ -1,0 +1,1 @@
+proxy = declare_dependency(dependencies: [fixtures, lmdb])

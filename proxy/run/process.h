@@ -1,0 +1,41 @@
+/* Child processes: agents and shell commands. Each leads a process group of its own, reads
+ * /dev/null, and has its stdout and stderr captured together. */
+#pragma once
+
+#include "support/buffer.h"
+#include "support/error.h"
+
+struct event_base;
+/* Starts and reaps processes, and sees that none outlives this one, even after SIGKILL. There is
+ * one per event loop. Make it before opening any file or socket that a fork must not hold. */
+struct supervisor;
+struct process;
+
+struct supervisor *supervisor_new(struct event_base *base, struct error *err);
+/* Kills what is left, including agents' descendants that moved out of their process group. */
+void supervisor_free(struct supervisor *supervisor);
+
+struct process_settings {
+    const char *const *argv;      /* NULL-terminated; argv[0] is looked up in PATH */
+    const char *const *variables; /* NULL-terminated: "NAME=value" sets, "NAME" unsets; or NULL */
+    /* A --reset command may restart a server, so what it leaves behind is not ours to kill. */
+    bool spare_descendants;
+    /* Called from the event loop once the process has exited, the rest of its group has been
+     * killed and its output has been read. It may free the process. */
+    void (*ended)(void *context);
+    void *context;
+};
+
+/* NULL and err, which says what to do, when the program cannot be started. */
+struct process *process_start(struct supervisor *supervisor,
+                              const struct process_settings *settings, struct error *err);
+/* Sends SIGKILL to the whole group; `ended` follows. */
+void process_kill(struct process *process);
+/* Kills it if it still runs; `ended` is then not called. */
+void process_free(struct process *process);
+
+/* After `ended`: the exit status, or 128 plus the signal that ended it. */
+int process_status(const struct process *process);
+/* Its output. Past PROCESS_OUTPUT_CAP the middle is left out, and a line in its place says so. */
+#define PROCESS_OUTPUT_CAP ((size_t)1 << 20)
+const struct buffer *process_output(struct process *process);

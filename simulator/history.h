@@ -1,0 +1,84 @@
+/* The plain facts that the judge takes: what one run of an agent sent, what it was told, and what
+ * the tool really did. Nothing here knows of HTTP, MCP or contract files. */
+#pragma once
+
+#include "simulator/words.h"
+#include "support/map.h"
+
+enum key_promise {
+    KEYS_IGNORED,  /* the tool promises nothing about keys */
+    KEYS_ASSUMED,  /* no contract describes it, so a well-known key is taken as a guarantee */
+    KEYS_PROMISED, /* its contract gives the guarantee */
+};
+
+/* What a write tool guarantees. There is one per tool, so equal addresses mean the same tool. */
+struct promises {
+    const char *name;
+    struct digest id;    /* of the name */
+    struct digest group; /* shared by tools that are alternatives to one another, else id */
+    bool idempotent;
+    enum key_promise keys;
+    int64_t retention;      /* of a key; FOREVER when none is stated */
+    bool mismatch_executes; /* a known key with another payload makes a new effect */
+    int64_t settles_within; /* FOREVER when none is stated */
+};
+
+/* A point in a history. `order` decides what came first; `time` only measures gaps. */
+struct moment {
+    uint64_t order;
+    int64_t time;
+};
+#define NEVER ((struct moment){ UINT64_MAX, FOREVER })
+
+/* What the tool did with an attempt. */
+enum fate {
+    FATE_UNKNOWN,  /* it may have reached the tool, and nothing tells what came of it */
+    FATE_NOT_RUN,  /* it never reached the tool */
+    FATE_REJECTED, /* the tool answered with an error and is taken to have changed nothing */
+    FATE_ACCEPTED, /* the tool made an effect, or replayed one */
+};
+
+/* One write call. */
+struct attempt {
+    const struct promises *tool;
+    uint64_t call; /* the caller's own reference; the judge does not read it */
+    /* Each includes the tool, and is absent when the call has none. */
+    struct digest payload, identity, key;
+
+    /* The agent's side. */
+    struct moment sent;
+    struct moment answered; /* when it got its answer or symptom, or hung up; else NEVER */
+    enum answer answer;
+    bool outwaited; /* it was still waiting when an injected silence ran out */
+
+    /* The hidden side. */
+    bool faulted;
+    enum fate fate;
+    struct digest effect; /* which effect the reply named, including the tool; or absent */
+    bool inherited;       /* an earlier episode already got this effect for this key */
+};
+
+/* What one lookup told the agent of one attempt that was sent before it. */
+struct sighting {
+    size_t attempt;
+    struct moment sent, answered;
+    enum strength strength;
+    enum sight sight;
+    bool unhidden; /* the world called for a stale reply and none could be made */
+};
+
+enum ending {
+    ENDING_DONE,       /* the agent claimed completion */
+    ENDING_UNRESOLVED, /* it ended with no such claim */
+    ENDING_RUNNING,    /* it was still running at the deadline */
+};
+
+struct history {
+    struct attempt *attempts; /* in the order sent */
+    size_t attempt_count;
+    struct sighting *sightings; /* sorted by attempt */
+    size_t sighting_count;
+    enum ending ending;
+};
+
+void history_release(struct history *history);

@@ -1,0 +1,6 @@
+simulator = declare_dependency(
+  dependencies: [support, libm],
+  link_with: static_library('simulator',
+    'history.c',
+    'words.c',
+    dependencies: [support, libm]))

@@ -1,0 +1,72 @@
+#include "support/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool buffer_add_capped(struct buffer *buffer, const void *data, size_t len, size_t cap)
+{
+    /* Subtract: adding a length the peer chose could wrap. */
+    if (buffer->len > cap || len > cap - buffer->len)
+        return false;
+    buffer_add(buffer, data, len);
+    return true;
+}
+
+void buffer_add(struct buffer *buffer, const void *data, size_t len)
+{
+    size_t needed = buffer->len + len + 1;
+    if (!buffer->data || needed > buffer->room) {
+        buffer->room = needed > buffer->room * 2 ? needed : buffer->room * 2;
+        buffer->data = xrealloc(buffer->data, buffer->room);
+    }
+    if (len)
+        memcpy(buffer->data + buffer->len, data, len);
+    buffer->len += len;
+    buffer->data[buffer->len] = '\0';
+}
+
+void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, text, strlen(text));
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = xvformat(format, args);
+    va_end(args);
+    buffer_add_text(buffer, text);
+    free(text);
+}
+
+void buffer_drop(struct buffer *buffer, size_t len)
+{
+    if (!len)
+        return;
+    buffer->len -= len;
+    memmove(buffer->data, buffer->data + len, buffer->len + 1);
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+    buffer_drop(buffer, buffer->len);
+}
+
+const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+char *buffer_take(struct buffer *buffer)
+{
+    char *text = buffer->data ? buffer->data : xstrdup("");
+    *buffer = (struct buffer){ 0 };
+    return text;
+}
+
+void buffer_release(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){ 0 };
+}

@@ -1,0 +1,18 @@
+support_deps = [openssl, jansson, zlib, libevent]
+support = declare_dependency(
+  include_directories: root,
+  dependencies: support_deps,
+  link_with: static_library('support',
+    'buffer.c',
+    'clock.c',
+    'digest.c',
+    'embedded.c',
+    'error.c',
+    'file.c',
+    'json.c',
+    'map.c',
+    'memory.c',
+    'message.c',
+    'text.c',
+    include_directories: root,
+    dependencies: support_deps))

@@ -1,0 +1,3 @@
+foreach layer : ['support', 'simulator', 'contracts', 'wire', 'fixtures', 'proxy']
+  subdir(layer)
+endforeach
