@@ -116,6 +116,14 @@ bool contracts_parse(struct contracts *contracts, const char *origin, const char
 size_t contracts_count(const struct contracts *contracts);
 const struct contract *contracts_at(const struct contracts *contracts, size_t index);
 
+/* The default tool of this name. A new one is zeroed but for its name. It is never a declared tool,
+ * even one of the same name, whose guarantees hold only for the calls that match it. */
+struct tool *contracts_default_tool(struct contracts *contracts, const char *name, bool *is_new);
+/* A copy that lives as long as the set. */
+const char *contracts_keep(struct contracts *contracts, const char *text);
+/* The declared tool of this name, else the default one; NULL if there is none. */
+const struct tool *contracts_find(const struct contracts *contracts, const char *name);
+
 /* The tool whose promises these are. */
 const struct tool *tool_of(const struct promises *promises);
 /* Whether this status, in reply to a write, means that the attempt did not run. */
