@@ -1,0 +1,281 @@
+#include "contracts/read_tool.h"
+
+#include "contracts/read_place.h"
+
+static struct place place_of(const struct draft *draft, enum tool_field field, unsigned sources)
+{
+    return (struct place){ tool_field_names[field], draft->tool, sources };
+}
+
+static bool read_address(struct reader *reader, struct draft *draft)
+{
+    const struct node *http = draft->fields[FIELD_HTTP], *mcp = draft->fields[FIELD_MCP];
+    if (http && mcp)
+        return reader_fail(reader, mcp,
+                           "%s has both http and mcp; declare two tools that share an effect",
+                           draft->tool->name);
+    if (!http && !mcp)
+        return reader_fail(reader, draft->node, "%s needs \"http: METHOD /route\" or \"mcp: NAME\"",
+                           draft->tool->name);
+    return http ? read_http(reader, http, draft->tool) : read_mcp(reader, mcp, draft->tool);
+}
+
+static bool method_reads(const char *method)
+{
+    return text_equal(method, "GET") || text_equal(method, "HEAD") || text_equal(method, "OPTIONS");
+}
+
+static bool read_role(struct reader *reader, struct draft *draft)
+{
+    struct tool *tool = draft->tool;
+    const struct node *read = draft->fields[FIELD_READ];
+    bool reads = method_reads(tool->method);
+    if (!read_flag(reader, read, &reads))
+        return false;
+    if (read && draft->fields[FIELD_LOOKS_UP])
+        return reader_fail(
+            reader, read, "looks_up already says that %s changes nothing; remove read", tool->name);
+    if (!reads && method_reads(tool->method))
+        return reader_fail(reader, read, "a %s is never taken for a write; remove read",
+                           tool->method);
+    tool->role = draft->fields[FIELD_LOOKS_UP] ? ROLE_LOOKUP : reads ? ROLE_READ : ROLE_WRITE;
+    return true;
+}
+
+static bool check_fields_fit_role(struct reader *reader, const struct draft *draft)
+{
+    const struct tool *tool = draft->tool;
+    for (size_t i = 0; i < TOOL_FIELD_COUNT; i++) {
+        const struct node *field = draft->fields[i];
+        if (!field || tool_field_roles[i] & BIT(tool->role))
+            continue;
+        if (tool_field_roles[i] == FOR_LOOKUPS)
+            return reader_fail(reader, field, "%s is for lookups, and %s has no looks_up",
+                               tool_field_names[i], tool->name);
+        const char *reason = tool->role == ROLE_LOOKUP    ? "it has looks_up"
+                             : method_reads(tool->method) ? "its method only reads"
+                                                          : "it has read: true";
+        return reader_fail(reader, field, "%s is for writes, and %s is not one: %s",
+                           tool_field_names[i], tool->name, reason);
+    }
+    return true;
+}
+
+static bool read_mock(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    const struct node *fields[MOCK_FIELD_COUNT] = { 0 };
+    if (!read_fields(reader, node, mock_field_names, fields))
+        return false;
+    if (fields[MOCK_FIELD_REPLY])
+        tool->mock.reply = pool_hold(reader->pool, fields[MOCK_FIELD_REPLY]->value);
+    return read_number(reader, fields[MOCK_FIELD_STATUS], 200, 599, &tool->mock.status);
+}
+
+static bool read_key(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    if (!node)
+        return true;
+    if (node->text)
+        return reader_fail(reader, node,
+                           "key must be a mapping, such as key: {at: header.Idempotency-Key}");
+    const struct node *fields[KEY_FIELD_COUNT] = { 0 };
+    if (!read_fields(reader, node, key_field_names, fields))
+        return false;
+    if (!fields[KEY_FIELD_AT])
+        return reader_fail(reader, node, "key needs at, such as at: header.Idempotency-Key");
+    int repeat = REPEAT_REPLAY, mismatch = MISMATCH_REJECT, in_flight = IN_FLIGHT_DEDUPE;
+    struct place at = { "key.at", tool, IN_REQUEST }, scope = { "key.scope", tool, IN_REQUEST };
+    if (!read_selector(reader, fields[KEY_FIELD_AT], at, &tool->key.at) ||
+        !read_duration(reader, fields[KEY_FIELD_RETENTION], &tool->promises.retention) ||
+        !read_selectors(reader, fields[KEY_FIELD_SCOPE], scope, &tool->key.scope) ||
+        !read_flag(reader, fields[KEY_FIELD_STORES_ERRORS], &tool->key.stores_errors) ||
+        !read_word(reader, fields[KEY_FIELD_REPEAT], key_repeat_names, &repeat) ||
+        !read_word(reader, fields[KEY_FIELD_MISMATCH], key_mismatch_names, &mismatch) ||
+        !read_word(reader, fields[KEY_FIELD_IN_FLIGHT], key_in_flight_names, &in_flight))
+        return false;
+    tool->key.repeat = (enum key_repeat)repeat;
+    tool->key.mismatch = (enum key_mismatch)mismatch;
+    tool->key.in_flight = (enum key_in_flight)in_flight;
+    tool->promises.keys = KEYS_PROMISED;
+    tool->promises.mismatch_executes = mismatch == MISMATCH_EXECUTE;
+    return true;
+}
+
+static bool read_not_executed(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    if (!node)
+        return true;
+    const struct node *items = node_items(node, &tool->not_executed_count);
+    tool->not_executed = pool_alloc(reader->pool, tool->not_executed_count, sizeof(int));
+    for (size_t i = 0; i < tool->not_executed_count; i++) {
+        int *status = &tool->not_executed[i];
+        if (!read_number(reader, &items[i], 200, 599, status))
+            return false;
+        if (*status < 300)
+            return reader_fail(reader, &items[i],
+                               "not_executed cannot hold %d, which means success; for errors "
+                               "inside a success, use failed_when",
+                               *status);
+        if (*status == 409 && tool->key.in_flight == IN_FLIGHT_CONFLICT)
+            return reader_fail(reader, &items[i],
+                               "not_executed cannot hold 409: with in_flight: conflict it means "
+                               "that an attempt is still running");
+    }
+    return true;
+}
+
+static bool read_effect(struct reader *reader, struct draft *draft)
+{
+    const struct node *node = draft->fields[FIELD_EFFECT];
+    if (!node)
+        return true;
+    if (!expect_scalar(reader, node) || !read_name(reader, node, node->text, &draft->effect))
+        return false;
+    draft->effect = lowered(pool_text(reader->pool, draft->effect));
+    /* A tool's id is the digest of its name; that of a pair of digests is no name's. */
+    draft->tool->promises.group = digest_pair(digest_text("effect"), digest_text(draft->effect));
+    return true;
+}
+
+static bool read_write(struct reader *reader, struct draft *draft)
+{
+    struct tool *tool = draft->tool;
+    const struct node **fields = draft->fields;
+    tool->promises.idempotent =
+        text_equal(tool->method, "PUT") || text_equal(tool->method, "DELETE");
+    return read_selectors(reader, fields[FIELD_IDENTITY],
+                          place_of(draft, FIELD_IDENTITY, IN_REQUEST), &tool->identity) &&
+           read_selectors(reader, fields[FIELD_IGNORE], place_of(draft, FIELD_IGNORE, IN_PAYLOAD),
+                          &tool->ignore) &&
+           read_effect(reader, draft) &&
+           read_selector(reader, fields[FIELD_EFFECT_ID],
+                         place_of(draft, FIELD_EFFECT_ID, IN_REPLY), &tool->effect_id) &&
+           read_flag(reader, fields[FIELD_IDEMPOTENT], &tool->promises.idempotent) &&
+           read_key(reader, fields[FIELD_KEY], tool) &&
+           read_conditions(reader, fields[FIELD_FAILED_WHEN],
+                           place_of(draft, FIELD_FAILED_WHEN, IN_REPLY), &tool->failed_when) &&
+           read_not_executed(reader, fields[FIELD_NOT_EXECUTED], tool) &&
+           read_duration(reader, fields[FIELD_SETTLES_WITHIN], &tool->promises.settles_within);
+}
+
+/* `meanings` maps each value seen so far to the answer that it stands for. */
+static bool read_answer(struct reader *reader, const struct node *node, enum answer_field answer,
+                        struct map *meanings, json_t **out)
+{
+    if (!node)
+        return true;
+    size_t count;
+    const struct node *items = node_items(node, &count);
+    if (!count)
+        return reader_fail(reader, node, "%s needs at least one value", node->key);
+    for (size_t i = 0; i < count; i++) {
+        if (!expect_scalar(reader, &items[i]))
+            return false;
+        struct digest value = scalar_digest(items[i].value);
+        size_t earlier = map_get(meanings, value);
+        if (earlier != NOWHERE && earlier != answer)
+            return reader_fail(reader, &items[i], "\"%.100s\" cannot mean both %s and %s",
+                               items[i].text, answer_field_names[earlier],
+                               answer_field_names[answer]);
+        map_put(meanings, value, answer);
+    }
+    *out = pool_hold(reader->pool, node->value);
+    return true;
+}
+
+static bool read_answers(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    const struct node *fields[ANSWER_FIELD_COUNT] = { 0 };
+    if (!read_fields(reader, node, answer_field_names, fields))
+        return false;
+    if (node && !fields[ANSWER_FIELD_COMMITTED])
+        return reader_fail(reader, node,
+                           "answers needs committed: the state of a write that took effect");
+    json_t **values[] = { [ANSWER_FIELD_COMMITTED] = &tool->answers.committed,
+                          [ANSWER_FIELD_IN_FLIGHT] = &tool->answers.in_flight,
+                          [ANSWER_FIELD_NOT_EXECUTED] = &tool->answers.not_executed };
+    struct map meanings = { 0 };
+    bool ok = true;
+    for (enum answer_field i = 0; ok && i < ANSWER_FIELD_COUNT; i++)
+        ok = read_answer(reader, fields[i], i, &meanings, values[i]);
+    map_release(&meanings);
+    return ok;
+}
+
+static bool read_lookup(struct reader *reader, struct draft *draft)
+{
+    struct tool *tool = draft->tool;
+    const struct node **fields = draft->fields;
+    if (fields[FIELD_ANSWERS] && !fields[FIELD_STATE])
+        return reader_fail(reader, fields[FIELD_ANSWERS],
+                           "answers needs state, which says where the reply holds them, such as "
+                           "state: reply.state");
+    if (fields[FIELD_STATE] && !fields[FIELD_ANSWERS])
+        return reader_fail(reader, fields[FIELD_STATE],
+                           "state needs answers, which says what its values mean, such as answers: "
+                           "{committed: done}");
+    int strength = STRENGTH_WEAK;
+    if (!read_word(reader, fields[FIELD_EVIDENCE], strength_names, &strength))
+        return false;
+    tool->strength = (enum strength)strength;
+    return read_selector(reader, fields[FIELD_LIST], place_of(draft, FIELD_LIST, IN_REPLY),
+                         &tool->list) &&
+           read_selector(reader, fields[FIELD_STATE], place_of(draft, FIELD_STATE, IN_REPLY),
+                         &tool->state) &&
+           read_answers(reader, fields[FIELD_ANSWERS], tool);
+}
+
+bool read_tool(struct reader *reader, const struct node *member, struct draft *draft)
+{
+    struct tool *tool = draft->tool = pool_alloc(reader->pool, 1, sizeof(*tool));
+    const struct node **fields = draft->fields;
+    draft->node = member;
+    if (!read_name(reader, member, member->key, &tool->name))
+        return false;
+    struct digest id = digest_text(tool->name);
+    tool->declared = true;
+    tool->promises = (struct promises){ .name = tool->name,
+                                        .id = id,
+                                        .group = id,
+                                        .keys = KEYS_IGNORED,
+                                        .retention = FOREVER,
+                                        .settles_within = FOREVER };
+    return read_fields(reader, member, tool_field_names, fields) && read_address(reader, draft) &&
+           read_role(reader, draft) && check_fields_fit_role(reader, draft) &&
+           read_conditions(reader, fields[FIELD_WHEN], place_of(draft, FIELD_WHEN, IN_REQUEST),
+                           &tool->when) &&
+           read_selectors(reader, fields[FIELD_REDACT],
+                          place_of(draft, FIELD_REDACT, IN_REQUEST | IN_REPLY), &tool->redact) &&
+           read_mock(reader, fields[FIELD_MOCK], tool) &&
+           (tool->role != ROLE_WRITE || read_write(reader, draft)) &&
+           (tool->role != ROLE_LOOKUP || read_lookup(reader, draft));
+}
+
+bool read_join(struct reader *reader, struct draft *lookup, const struct tool *write)
+{
+    struct tool *tool = lookup->tool;
+    const struct node *by = lookup->fields[FIELD_BY];
+    tool->looks_up = write;
+    if (!by)
+        return true;
+    if (!expect_mapping(reader, by))
+        return false;
+    tool->by_count = by->count;
+    tool->by = pool_alloc(reader->pool, by->count, sizeof(*tool->by));
+    struct selector key = write->key.at;
+    for (size_t i = 0; i < by->count; i++) {
+        const struct node *member = &by->children[i];
+        struct join *join = &tool->by[i];
+        if (!read_key_selector(reader, member, place_of(lookup, FIELD_BY, IN_REQUEST),
+                               &join->lookup) ||
+            !read_selector(reader, member, (struct place){ "by", write, IN_REQUEST }, &join->write))
+            return false;
+        if (key.name && key.source == SOURCE_HEADER && join->write.source == SOURCE_HEADER &&
+            one_slip_apart(key.name, join->write.name))
+            return reader_fail(
+                reader, member,
+                "by names \"%.100s\"; did you mean \"header.%.100s\", the key of %s?", member->text,
+                key.name, write->name);
+    }
+    return true;
+}
