@@ -21,6 +21,7 @@ void origin_free(struct origin *origin);
 const char *origin_url(const struct origin *origin);
 /* The name or address alone, without brackets or port. */
 const char *origin_host(const struct origin *origin);
+struct event_base *origin_base(const struct origin *origin);
 /* Whether the host is localhost or a loopback address, judged without a DNS query. */
 bool origin_is_loopback(const struct origin *origin);
 /* Closes idle connections, as after the server was restarted. */

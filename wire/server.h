@@ -47,7 +47,8 @@ bool exchange_write(struct exchange *exchange, const void *data, size_t len);
 /* Each of these ends the exchange. */
 void exchange_end(struct exchange *exchange);
 void exchange_reply(struct exchange *exchange, const struct message *reply);
-/* Sends the head and half the body, promising more, then closes. */
+/* Sends the head and half the body, promising more, then closes. A reply that can have no body
+ * (204, 304, any to HEAD) stops after its status line, with a reset. */
 void exchange_truncate(struct exchange *exchange, const struct message *reply);
 /* Closes in good order after what was written so far, leaving the reply unsent or unfinished. */
 void exchange_close(struct exchange *exchange);

@@ -1,0 +1,65 @@
+/* Private to the server: one client's connection, which reads requests in turn. */
+#pragma once
+
+#include "wire/parser.h"
+#include "wire/server.h"
+#include "wire/stream.h"
+
+#include <sys/queue.h>
+
+struct server {
+    struct event_base *base;
+    int fd, port;
+    struct event *acceptable, *rested;
+    server_handler *handler;
+    void *context;
+    TAILQ_HEAD(, connection) connections; /* oldest first */
+    size_t refusals;
+    struct error first_refusal;
+    struct buffer head; /* where each reply's head is put together */
+};
+
+enum reply_framing { REPLY_NO_BODY, REPLY_COUNTED, REPLY_CHUNKED, REPLY_UNTIL_CLOSE };
+
+struct exchange {
+    struct connection *connection;
+    bool to_head, http_1_0, keep_alive;
+    bool throttled; /* the caller awaits `drained` */
+    enum reply_framing framing;
+    uint64_t unsent; /* of a counted body */
+    const struct exchange_watcher *watcher;
+    void *context;
+};
+
+enum connection_state {
+    CONNECTION_READING,
+    CONNECTION_ANSWERING, /* the exchange is open */
+    CONNECTION_CLOSING,
+    CONNECTION_CLOSED, /* waits to be freed, so that no caller is left with a stale pointer */
+};
+
+struct connection {
+    struct server *server;
+    struct stream *stream;
+    enum connection_state state;
+    bool hung_up;
+    struct event *wake;
+    struct parser parser;
+    struct buffer ahead; /* input that came before its turn */
+    size_t ahead_used;
+    struct exchange exchange;
+    TAILQ_ENTRY(connection) entry;
+};
+
+/* Owns fd, and joins the server's list. */
+void connection_open(struct server *server, int fd);
+/* Handles all that has arrived. Frees no connection. */
+void connection_drain(struct connection *connection);
+/* Ends the open exchange, if any, with `gone`. */
+void connection_abandon(struct connection *connection);
+void connection_free(struct connection *connection);
+
+/* What follows an exchange: the next request, an orderly close or a reset. */
+void connection_continue(struct connection *connection);
+void connection_close(struct connection *connection);
+void connection_reset(struct connection *connection);

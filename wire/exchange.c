@@ -1,0 +1,129 @@
+/* The ways to answer a request. */
+#include "wire/connection.h"
+#include "wire/head.h"
+
+#include <stdio.h>
+
+void exchange_watch(struct exchange *exchange, const struct exchange_watcher *watcher,
+                    void *context)
+{
+    exchange->watcher = watcher;
+    exchange->context = context;
+}
+
+static enum reply_framing choose_framing(const struct exchange *exchange, int status,
+                                         int64_t length)
+{
+    if (exchange->to_head || !status_allows_body(status))
+        return REPLY_NO_BODY;
+    if (length >= 0)
+        return REPLY_COUNTED;
+    return exchange->http_1_0 ? REPLY_UNTIL_CLOSE : REPLY_CHUNKED;
+}
+
+static struct buffer *start_head(const struct exchange *exchange, int status)
+{
+    struct buffer *out = &exchange->connection->server->head;
+    buffer_clear(out);
+    head_add_status_line(out, status);
+    return out;
+}
+
+void exchange_begin(struct exchange *exchange, const struct message *head, int64_t length)
+{
+    exchange->framing = choose_framing(exchange, head->status, length);
+    exchange->unsent = exchange->framing == REPLY_COUNTED ? (uint64_t)length : 0;
+    if (exchange->framing == REPLY_UNTIL_CLOSE)
+        exchange->keep_alive = false;
+
+    struct buffer *out = start_head(exchange, head->status);
+    head_add_headers(out, head, NULL);
+    if (exchange->framing == REPLY_CHUNKED)
+        head_add_header(out, "Transfer-Encoding", "chunked");
+    else if (length >= 0 && status_allows_body(head->status))
+        head_add_length(out, (uint64_t)length);
+    if (!exchange->keep_alive)
+        head_add_header(out, "Connection", "close");
+    else if (exchange->http_1_0)
+        head_add_header(out, "Connection", "keep-alive");
+    buffer_add_text(out, "\r\n");
+    stream_queue(exchange->connection->stream, out->data, out->len);
+}
+
+static void write_chunk(struct stream *stream, const void *data, size_t len)
+{
+    char size[24];
+    /* An empty chunk would end the body. */
+    if (!len)
+        return;
+    stream_queue(stream, size, (size_t)snprintf(size, sizeof(size), "%zx\r\n", len));
+    stream_queue(stream, data, len);
+    stream_queue(stream, "\r\n", 2);
+}
+
+bool exchange_write(struct exchange *exchange, const void *data, size_t len)
+{
+    struct stream *stream = exchange->connection->stream;
+    switch (exchange->framing) {
+    case REPLY_NO_BODY:
+        return true;
+    case REPLY_COUNTED:
+        /* Bytes past the promised length would be read as the next reply. */
+        len = len < exchange->unsent ? len : (size_t)exchange->unsent;
+        exchange->unsent -= len;
+        stream_queue(stream, data, len);
+        break;
+    case REPLY_CHUNKED:
+        write_chunk(stream, data, len);
+        break;
+    case REPLY_UNTIL_CLOSE:
+        stream_queue(stream, data, len);
+        break;
+    }
+    exchange->throttled |= stream_full(stream);
+    return !exchange->throttled;
+}
+
+void exchange_end(struct exchange *exchange)
+{
+    static const char last_chunk[] = "0\r\n\r\n";
+    stream_send(exchange->connection->stream, last_chunk,
+                exchange->framing == REPLY_CHUNKED ? sizeof(last_chunk) - 1 : 0);
+    if (exchange->unsent)
+        connection_close(exchange->connection);
+    else
+        connection_continue(exchange->connection);
+}
+
+void exchange_reply(struct exchange *exchange, const struct message *reply)
+{
+    exchange_begin(exchange, reply, (int64_t)reply->body.len);
+    exchange_write(exchange, reply->body.data, reply->body.len);
+    exchange_end(exchange);
+}
+
+void exchange_truncate(struct exchange *exchange, const struct message *reply)
+{
+    size_t len = reply->body.len;
+    if (choose_framing(exchange, reply->status, 0) == REPLY_NO_BODY) {
+        /* Only the head can be cut. curl and Python take an orderly close for the end of a head,
+         * so it takes a reset for them to notice. */
+        const struct buffer *out = start_head(exchange, reply->status);
+        stream_send(exchange->connection->stream, out->data, out->len);
+        exchange_reset(exchange);
+        return;
+    }
+    exchange_begin(exchange, reply, len ? (int64_t)len : 1);
+    exchange_write(exchange, reply->body.data, len / 2);
+    exchange_close(exchange);
+}
+
+void exchange_close(struct exchange *exchange)
+{
+    connection_close(exchange->connection);
+}
+
+void exchange_reset(struct exchange *exchange)
+{
+    connection_reset(exchange->connection);
+}

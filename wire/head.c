@@ -1,0 +1,103 @@
+#include "wire/head.h"
+
+#include <http_parser.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+bool is_token_byte(char byte)
+{
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '-' ||
+           (byte >= '0' && byte <= '9') || (byte && strchr("!#$%&'*+.^_`|~", byte));
+}
+
+bool header_is_hop_by_hop(const char *name)
+{
+    static const char *const names[] = {
+        "connection", "content-length",   "expect",  "http2-settings",    "keep-alive",
+        "te",         "proxy-connection", "trailer", "transfer-encoding", "upgrade",
+    };
+    for (size_t i = 0; i < COUNT(names); i++)
+        if ((name[0] | ('a' - 'A')) == names[i][0] && strcasecmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+bool status_allows_body(int status)
+{
+    return status >= 200 && status != 204 && status != 304;
+}
+
+static void add_token(struct buffer *out, const char *token)
+{
+    size_t at = out->len;
+    buffer_add_text(out, *token ? token : "_");
+    for (; at < out->len; at++)
+        if (!is_token_byte(out->data[at]))
+            out->data[at] = '_';
+}
+
+static void add_target(struct buffer *out, const char *target)
+{
+    while (*target) {
+        size_t plain = 0;
+        while ((unsigned char)target[plain] > ' ')
+            plain++;
+        buffer_add(out, target, plain);
+        target += plain;
+        if (*target)
+            buffer_printf(out, "%%%02X", (unsigned)*target++);
+    }
+}
+
+void head_add_request_line(struct buffer *out, const char *method, const char *prefix,
+                           const char *target)
+{
+    add_token(out, method);
+    buffer_add_text(out, " ");
+    if (!*target || *target == '/' || *target == '?') {
+        add_target(out, prefix);
+        if (!*prefix && *target != '/')
+            buffer_add_text(out, "/");
+    }
+    add_target(out, target);
+    buffer_add_text(out, " HTTP/1.1\r\n");
+}
+
+void head_add_status_line(struct buffer *out, int status)
+{
+    const char *phrase = http_status_str((enum http_status)status);
+    char line[96];
+    /* The library's word for a status it does not know is "<unknown>". */
+    snprintf(line, sizeof(line), "HTTP/1.1 %03d %s\r\n", status, *phrase == '<' ? "" : phrase);
+    buffer_add_text(out, line);
+}
+
+void head_add_header(struct buffer *out, const char *name, const char *value)
+{
+    add_token(out, name);
+    buffer_add_text(out, ": ");
+    size_t at = out->len;
+    buffer_add_text(out, value);
+    for (char *end = out->data + at; (end = strpbrk(end, "\r\n"));)
+        *end = ' ';
+    buffer_add_text(out, "\r\n");
+}
+
+void head_add_headers(struct buffer *out, const struct message *message, const char *except)
+{
+    for (size_t i = 0; i < message->header_count; i++) {
+        const struct header *header = &message->headers[i];
+        if (!header_is_hop_by_hop(header->name) &&
+            (!except || strcasecmp(header->name, except) != 0))
+            head_add_header(out, header->name, header->value);
+    }
+}
+
+void head_add_length(struct buffer *out, uint64_t length)
+{
+    char line[48];
+    snprintf(line, sizeof(line), "Content-Length: %" PRIu64 "\r\n", length);
+    buffer_add_text(out, line);
+}

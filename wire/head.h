@@ -1,0 +1,21 @@
+/* The head of an HTTP/1.1 message: its rules, and how it is written. Nothing in a message can
+ * break out of its line, and any framing headers in it are left out. */
+#pragma once
+
+#include "support/message.h"
+
+#include <stdint.h>
+
+/* Whether the byte may stand in a method or a header's name. */
+bool is_token_byte(char byte);
+/* Whether the header always belongs to one connection or to the framing. */
+bool header_is_hop_by_hop(const char *name);
+bool status_allows_body(int status);
+
+void head_add_request_line(struct buffer *out, const char *method, const char *prefix,
+                           const char *target);
+void head_add_status_line(struct buffer *out, int status);
+void head_add_header(struct buffer *out, const char *name, const char *value);
+/* The message's headers, but for those named `except`, which may be NULL. */
+void head_add_headers(struct buffer *out, const struct message *message, const char *except);
+void head_add_length(struct buffer *out, uint64_t length);

@@ -1,0 +1,22 @@
+/* TLS sessions, with OpenSSL's results put in the terms of a socket. */
+#pragma once
+
+#include "support/error.h"
+
+#include <openssl/types.h>
+#include <sys/types.h>
+
+/* Loads the trusted certificates, which is slow, once per process: the system's, or those that
+ * SSL_CERT_FILE and SSL_CERT_DIR name. */
+void tls_load_trust(void);
+/* A session that offers HTTP/1.1 and accepts only a trusted certificate for this name or numeric
+ * address. */
+NEVER_NULL SSL *tls_client_new(const char *host);
+
+enum tls_progress { TLS_READY, TLS_WANTS_READ, TLS_WANTS_WRITE, TLS_FAILED };
+/* Sets err if it has failed. */
+enum tls_progress tls_handshake(SSL *session, struct error *err);
+
+/* As read and write on a non-blocking socket. What a write did not take must be offered again. */
+ssize_t tls_read(SSL *session, void *data, size_t len);
+ssize_t tls_write(SSL *session, const void *data, size_t len);

@@ -1,0 +1,116 @@
+#include "wire/url.h"
+
+#include "support/text.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <event2/http.h>
+#include <http_parser.h>
+#include <netinet/in.h>
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { URL_CAP = 8192, LOOPBACK_NETWORK = 127 };
+
+static bool reject(const char *text, const char *cause, struct error *err)
+{
+    /* A broken URL cannot be trusted to show where its secrets are, so all that may be one goes. */
+    const char *at = strrchr(text, '@');
+    const char *rest = at ? at : text;
+    size_t len = strcspn(rest, "?#");
+    char *shown = text_printable(rest, len < 200 ? len : 200);
+    error_format(err, "\"%s%s%s\" is not a base URL: %s", at ? "..." : "", shown,
+                 len > 200 || rest[len] ? "..." : "", cause);
+    free(shown);
+    return false;
+}
+
+static bool has(const struct http_parser_url *parts, enum http_parser_url_fields field)
+{
+    return parts->field_set & (1 << field);
+}
+
+static char *copy(const char *text, const struct http_parser_url *parts,
+                  enum http_parser_url_fields field)
+{
+    return xmemdup(text + parts->field_data[field].off, parts->field_data[field].len);
+}
+
+/* Takes userinfo. */
+static char *basic_authorization(char *userinfo)
+{
+    char *pair = xformat("%s%s", userinfo, strchr(userinfo, ':') ? "" : ":");
+    size_t len = 0;
+    char *plain = allocated(evhttp_uridecode(pair, 0, &len));
+    char *encoded = xmalloc(EVP_ENCODE_LENGTH(len));
+    EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)plain, (int)len);
+    char *value = xformat("Basic %s", encoded);
+    free(encoded);
+    free(plain);
+    free(pair);
+    free(userinfo);
+    return value;
+}
+
+static void fill(struct url *url, const char *text, const struct http_parser_url *parts)
+{
+    int usual_port = url->secure ? 443 : 80;
+    url->port = has(parts, UF_PORT) ? parts->port : usual_port;
+    url->host = copy(text, parts, UF_HOST);
+    for (char *letter = url->host; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+
+    struct buffer authority = { 0 };
+    buffer_printf(&authority, strchr(url->host, ':') ? "[%s]" : "%s", url->host);
+    if (url->port != usual_port)
+        buffer_printf(&authority, ":%d", url->port);
+    url->authority = buffer_take(&authority);
+
+    url->prefix = copy(text, parts, UF_PATH);
+    for (size_t len = strlen(url->prefix); len && url->prefix[len - 1] == '/';)
+        url->prefix[--len] = '\0';
+    url->text = xformat("%s://%s%s", url->secure ? "https" : "http", url->authority, url->prefix);
+    if (has(parts, UF_USERINFO))
+        url->authorization = basic_authorization(copy(text, parts, UF_USERINFO));
+}
+
+bool url_parse(const char *text, struct url *url, struct error *err)
+{
+    *url = (struct url){ .secure = strncasecmp(text, "https://", strlen("https://")) == 0 };
+    if (!url->secure && strncasecmp(text, "http://", strlen("http://")) != 0)
+        return reject(text, "it must start with http:// or https://", err);
+    struct http_parser_url parts;
+    http_parser_url_init(&parts);
+    size_t len = strlen(text);
+    if (len > URL_CAP || http_parser_parse_url(text, len, 0, &parts) != 0 ||
+        !parts.field_data[UF_HOST].len || (has(&parts, UF_PORT) && !parts.port))
+        return reject(text, "expected http(s)://host[:port][/prefix]", err);
+    if (has(&parts, UF_QUERY) || has(&parts, UF_FRAGMENT))
+        return reject(text, "it cannot have a query or a fragment", err);
+    fill(url, text, &parts);
+    return true;
+}
+
+bool url_is_loopback(const struct url *url)
+{
+    struct in_addr v4;
+    struct in6_addr v6;
+    if (inet_pton(AF_INET, url->host, &v4) == 1)
+        return ntohl(v4.s_addr) >> 24 == LOOPBACK_NETWORK;
+    if (inet_pton(AF_INET6, url->host, &v6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&v6) ||
+               (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == LOOPBACK_NETWORK);
+    return text_equal(url->host, "localhost");
+}
+
+void url_release(struct url *url)
+{
+    free(url->host);
+    free(url->authority);
+    free(url->prefix);
+    free(url->text);
+    free(url->authorization);
+    *url = (struct url){ 0 };
+}
