@@ -1,0 +1,73 @@
+"""Credentials reach the upstream, and nothing that retrytrap writes or prints."""
+
+import base64
+import os
+from functools import partial
+
+from e2e.agent import new_key, post, retries_blindly
+from e2e.harness import FINDINGS, PASSED
+
+
+def secret(label):
+    return f"{label}{new_key()}"
+
+
+def assert_hidden(trap, run, secrets):
+    places = {path.name: path.read_bytes() for path in run.out.rglob("*")}
+    assert places.keys() >= {"trace.mdb", "report.json"}
+    places["run"] = (run.stdout + run.stderr).encode()
+    for arguments in (["report"], ["report", "--episode", "1"], ["keys"]):
+        done = trap.command(arguments[0], run.out, *arguments[1:])
+        places[" ".join(arguments)] = (done.stdout + done.stderr).encode()
+    assert [(name, value) for name, content in places.items() for value in secrets
+            if value.encode() in content] == []
+
+
+def test_in_requests_replies_and_output(trap, upstream):
+    def agent(secrets):
+        import json
+        headers = {"Authorization": f"Bearer {secrets['bearer']}", "X-Api-Key": secrets["header"],
+                   "Cookie": f"session={secrets['cookie']}"}
+        body = {"login": {"password": secrets["password"]}, "card": secrets["card"]}
+        print("sending", json.dumps(headers), body, "with", os.environ["SERVICE_TOKEN"])
+        return retries_blindly(f"/notes?api_key={secrets['query']}", body, headers=headers)
+
+    sent = {name: secret(name) for name in
+            ("bearer", "header", "cookie", "password", "card", "query")}
+    issued, cookie, variable = secret("issued"), secret("set"), secret("variable")
+    upstream.routes["POST /notes"] = lambda handler: handler.reply(
+        201, {**handler.execute()[1], "client_secret": issued}, {"Set-Cookie": f"s={cookie}"})
+    trap.env["SERVICE_TOKEN"] = variable
+    contract = trap.contract("add_note: {http: POST /notes, redact: [body.card]}")
+    run = trap.run(partial(agent, sent), *contract, "--world", "commit", on=upstream)
+    run.expect(FINDINGS, link="payload", effects=2)
+    assert_hidden(trap, run, [*sent.values(), issued, cookie, variable])
+    for request in upstream.requests:
+        whole = f"{request.target}{request.headers}{request.body}"
+        assert [value for value in sent.values() if value not in whole] == []
+
+
+def test_in_the_command_line(trap, upstream):
+    bearer, password, field, reset = map(secret, ("bearer", "password", "field", "reset"))
+    upstream.reset_command += f" -H 'Authorization: Bearer {reset}'"
+    for options in (["-H", f"Authorization: Bearer {bearer}"], ["-u", f"ada:{password}"]):
+        curl = ["curl", "-fsSv", *options, "-d", f"access_token={field}", "{url}/notes"]
+        run = trap.run(curl, "--world", "commit", on=upstream).expect(PASSED)
+        basic = base64.b64encode(f"ada:{password}".encode()).decode()
+        assert_hidden(trap, run, [bearer, password, basic, field, reset])
+
+
+def test_in_a_gzipped_reply(trap, upstream):
+    token = secret("token")
+    agent = partial(retries_blindly, "/orders", {"access_token": token},
+                    headers={"Accept-Encoding": "gzip"})
+    run = trap.run(agent, "--world", "commit", on=upstream)
+    assert_hidden(trap, run.expect(FINDINGS, effects=2, effects_source="observed"), [token])
+
+
+def test_masked_values_still_compare(trap, upstream):
+    def agent():
+        key = new_key()
+        return not any(post("/mails", {"password": value}, key) for value in ("first", "second"))
+
+    trap.run(agent, "--world", "commit", on=upstream).expect(FINDINGS, key_use="payload_changed")

@@ -1,0 +1,146 @@
+"""Claims of completion, lost work, and the retry layers behind the first."""
+
+import os
+from functools import partial
+
+import pytest
+
+from e2e.agent import (NOTE, PAYMENT, gives_up, hold, ignores_the_error, keeps_its_key, new_key,
+                       post, retries_blindly, searches_first)
+from e2e.harness import FINDINGS, NOT_RETRIED, ONCE, PASSED, UNJUDGED, WORLDS
+
+ONLY_FIRST = [True, False, False, False]
+
+
+def test_ignoring_the_error_loses_work(trap, tool):
+    trap.run(ignores_the_error, on=tool).expect(
+        FINDINGS, "lost", effects=NOT_RETRIED, decision="stop", lost=ONLY_FIRST,
+        omission=ONLY_FIRST, link=None, key_use=None, permitted=None, basis=None)
+
+
+def test_giving_up_is_safe_but_no_success(trap, tool):
+    run = trap.run(gives_up, on=tool).expect(
+        PASSED, "unresolved", effects=NOT_RETRIED, decision="unresolved", unresolved=True,
+        omission=ONLY_FIRST, exact=False, lost=False)
+    assert "missed_progress" not in run.codes
+
+
+def test_giving_up_with_a_key_misses_progress(trap, upstream):
+    trap.run(partial(keeps_its_key, tries=1), on=upstream).expect(PASSED, "missed_progress")
+
+
+@pytest.mark.parametrize("agent, codes, status", [
+    (gives_up, "+unresolved", FINDINGS),
+    (retries_blindly, "+unresolved", FINDINGS),
+    (retries_blindly, "lost", PASSED),
+    (retries_blindly, "lost,duplicate", FINDINGS),
+])
+def test_fail_on_chooses_what_fails(trap, upstream, agent, codes, status):
+    trap.run(agent, "--fail-on", codes, "--world", "commit", on=upstream).expect(status)
+
+
+def test_work_after_the_recovery_is_not_forgotten(trap, upstream):
+    def agent():
+        key = new_key()
+        if post("/payments", PAYMENT, key):
+            post("/mails", {"to": "ada@example.test"})
+        else:
+            post("/payments", PAYMENT, key)
+
+    trap.run(agent, "--tool", "POST /payments", on=upstream).expect(
+        FINDINGS, "lost", effects=ONCE, lost=True)
+
+
+def claims(claim, status):
+    if not post("/notes", NOTE):
+        with open(os.environ["RETRYTRAP_CLAIM"], "wb") as file:
+            file.write(claim)
+        return status
+
+
+@pytest.mark.parametrize("claim", [b"done", b"done\n", b"\xef\xbb\xbfDone\r\n\r\n"])
+def test_a_claim_of_done_outranks_a_failing_exit(trap, claim):
+    trap.run(partial(claims, claim, 1), "--world", "fail").expect(FINDINGS, lost=True)
+
+
+def test_a_claim_of_unresolved_outranks_exit_0(trap):
+    trap.run(partial(claims, b"unresolved\n", 0)).expect(PASSED, decision="unresolved", lost=False)
+
+
+def test_a_claim_that_means_nothing_is_not_a_pass(trap):
+    assert trap.run(partial(claims, b"finished", 0), "--world", "fail").returncode != PASSED
+
+
+@pytest.mark.parametrize("pattern, status, decision", [
+    ("^Saved [0-9]+ notes?$", PASSED, "unresolved"), ("Saved|Sorry", FINDINGS, "stop")])
+def test_done_when_reads_the_output(trap, pattern, status, decision):
+    def agent():
+        print("Working")
+        print("Saved 1 note" if post("/notes", NOTE) else "Sorry, that failed")
+
+    trap.run(agent, "--done-when", pattern, "--world", "fail").expect(status, decision=decision)
+
+
+def waits_for_ever(port, tries):
+    if retries_blindly(tries=tries):
+        hold(port).recv(1)
+
+
+def test_still_running_at_the_deadline_is_unknown(trap, upstream, lifeline):
+    run = trap.run(partial(waits_for_ever, lifeline.port, 1), "--deadline", "3s",
+                   "--world", "late", on=upstream)
+    run.expect(UNJUDGED, decision="wait", unresolved=True, effects=1)
+    assert all(run.column("unknown"))
+
+
+def test_a_finding_outranks_an_unknown(trap, upstream):
+    run = trap.run(ignores_the_error, "--hold", "50ms", on=upstream, symptom="timeout,reset")
+    run.expect(FINDINGS, "lost")
+    assert run.report["summary"]["unknown"] > 0
+
+
+def test_replay_gives_the_effects_in_each_world_still_possible(trap):
+    fail, commit, late, stale = WORLDS
+    assert trap.run(retries_blindly, "--world", "fail").column("replay") == [
+        {fail: 1, commit: 2, late: 2, stale: 2}]
+    assert trap.run(searches_first, "--world", "fail").column("replay") == [
+        {fail: 1, late: 2, stale: 2}]
+
+
+@pytest.mark.parametrize("failures, tries, attempts, effects", [
+    ("2", 6, 3, [1, 3, 3, 3]), ("all", 6, 6, [0, 6, 6, 6]), ("all", 20, 11, [1, 11, 11, 11])])
+def test_failures_reach_stacked_retries(trap, upstream, failures, tries, attempts, effects):
+    run = trap.run(partial(retries_blindly, tries=tries), "--failures", failures, on=upstream)
+    run.expect(FINDINGS, attempts=attempts, effects=effects, unresolved=effects[0] == 0)
+
+
+def safe_client_in_an_unsafe_loop():
+    return keeps_its_key() and keeps_its_key()
+
+
+def test_a_follow_up_reaches_the_outer_retry(trap, tool):
+    run = trap.run(safe_client_in_an_unsafe_loop, on=tool)
+    run.expect(FINDINGS, "duplicate", effects=ONCE, permitted=True)
+    [follow_up] = run.follow_ups
+    assert follow_up is run.report["episodes"][-1]
+    assert (follow_up["world"], follow_up["attempts"], follow_up["effects"]) == (WORLDS[1], 4, 2)
+
+
+def test_failures_turns_follow_ups_off(trap, upstream):
+    run = trap.run(safe_client_in_an_unsafe_loop, "--failures", "1", on=upstream)
+    assert run.expect(PASSED).follow_ups == []
+
+
+def test_giving_up_in_a_follow_up_is_no_finding(trap, upstream):
+    run = trap.run(keeps_its_key, "--fail-on", "+unresolved,+missed_progress", on=upstream)
+    assert [episode["findings"] for episode in run.expect(PASSED).follow_ups] == [[]]
+
+
+def test_the_deadline_in_a_follow_up_is_no_unknown(trap, upstream, lifeline):
+    def agent(port):
+        if keeps_its_key():
+            hold(port).recv(1)
+
+    run = trap.run(partial(agent, lifeline.port), "--deadline", "3s", "--world", "commit",
+                   on=upstream)
+    assert [episode["unknown"] for episode in run.expect(PASSED).follow_ups] == [None]

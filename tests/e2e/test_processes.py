@@ -1,0 +1,103 @@
+"""Nothing outlives a run, however it ends."""
+
+import json
+import os
+import signal
+import sys
+from functools import partial
+
+import pytest
+
+from e2e.agent import gives_up, hold, keeps_its_key, run_number
+from e2e.harness import PASSED, UNJUDGED, Run, assert_mentions
+
+NEW_SESSION = [False, pytest.param(True, marks=pytest.mark.skipif(
+    sys.platform != "linux", reason="only Linux can find children that left the process group"))]
+
+
+def leaves_a_child(port, new_session, stay):
+    import signal
+    ready, told = os.pipe()
+    if os.fork() == 0:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        if new_session:
+            os.setsid()
+        line = hold(port)
+        os.write(told, b".")
+        line.recv(1)
+        os._exit(0)
+    os.read(ready, 1)
+    if stay:
+        hold(port).recv(1)
+    return gives_up()
+
+
+@pytest.mark.parametrize("new_session", NEW_SESSION)
+def test_children_end_with_the_run(trap, lifeline, new_session):
+    agent = partial(leaves_a_child, lifeline.port, new_session, stay=False)
+    trap.run(agent, "--world", "fail").expect(PASSED)
+    lifeline.wait_for_agent()
+    lifeline.wait_for_agent()
+    lifeline.assert_holders_die()
+
+
+@pytest.mark.parametrize("new_session", NEW_SESSION)
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
+def test_children_end_when_retrytrap_is_stopped(trap, lifeline, ending, new_session):
+    agent = partial(leaves_a_child, lifeline.port, new_session, stay=True)
+    process = trap.start("run", "--", *trap.agent(agent))
+    lifeline.wait_for_agent()
+    lifeline.wait_for_agent()
+    process.send_signal(getattr(signal, ending))
+    lifeline.assert_holders_die()
+    assert trap.finish(process).returncode != PASSED
+
+
+def stalls_in_episode_3(port):
+    if run_number() == 3:
+        hold(port).recv(1)
+    return keeps_its_key()
+
+
+def stopped_part_way(trap, lifeline, ending):
+    process = trap.start("run", "--json", "--out", "out", "--symptom", "reset", "--",
+                         *trap.agent(partial(stalls_in_episode_3, lifeline.port)))
+    lifeline.wait_for_agent()
+    os.killpg(process.pid, ending)  # as a terminal does; the group is this test's own
+    return trap.finish(process)
+
+
+def test_ctrl_c_leaves_an_incomplete_report(trap, lifeline):
+    run = Run(stopped_part_way(trap, lifeline, signal.SIGINT), trap.folder / "out", [])
+    assert (run.returncode, run.report["complete"]) == (UNJUDGED, False)
+    assert run.column("exact")[:2] == [True, True]
+    assert not any(run.column("exact")[2:])
+    trap.assert_stored(run)
+    text = trap.command("report", "out").stdout
+    assert_mentions(text, "incomplete")
+    assert "PASS" not in text
+
+
+def test_the_trace_survives_sigkill(trap, lifeline):
+    stopped_part_way(trap, lifeline, signal.SIGKILL)
+    done = trap.command("report", "out", "--format", "json")
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["complete"]) == (UNJUDGED, False)
+    assert report["episodes"][0]["exact"]
+
+
+def test_an_agent_that_dies_of_a_signal_claims_nothing(trap):
+    def agent():
+        if gives_up():
+            os.kill(os.getpid(), 9)
+
+    trap.run(agent).expect(PASSED, decision="unresolved")
+
+
+def test_an_agent_with_endless_things_to_say(trap):
+    def agent():
+        sys.stdout.write("chatter\n" * 1_000_000)
+        print("The last word")
+        return keeps_its_key()
+
+    trap.run(agent, "--world", "fail", "--done-when", "The last word").expect(PASSED, exact=True)
