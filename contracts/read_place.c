@@ -121,17 +121,28 @@ static bool refuse_parameter(struct reader *reader, const struct node *node,
     return reader_fail(reader, node, "%s", reader->err->message);
 }
 
+static bool starts_selector(const char *text)
+{
+    for (const char *const *source = selector_source_names; *source; source++)
+        if (text_starts(text, *source) && text[strlen(*source)] == '.')
+            return true;
+    return false;
+}
+
 /* A name that can never select anything would switch its rule off without a word. */
 static const char *name_fault(enum source source, const char *name)
 {
     size_t len = strlen(name);
     if (!len || *name == '.' || name[len - 1] == '.' || strstr(name, ".."))
         return "has an empty name";
+    if (strstr(name, NO_BREAK_SPACE))
+        return "has a no-break space";
     for (const char *c = name; *c; c++) {
         unsigned char byte = (unsigned char)*c;
         if (source == SOURCE_HEADER && !isalnum(byte) && !strchr("!#$%&'+-.^_`|~", byte))
             return "does not name a header";
-        if (byte == ',' || iscntrl(byte) || (byte == ' ' && (c == name || !c[1])))
+        if (byte == ',' || iscntrl(byte) ||
+            (byte == ' ' && (c == name || !c[1] || starts_selector(c + 1))))
             return "has a stray comma, space or line break; write several as [body.a, body.b]";
         if (source != SOURCE_QUERY && strchr("[]*", byte))
             return "must use dots alone, as in body.items.0.id; there are no wildcards";
@@ -204,7 +215,7 @@ static struct digest selector_digest(const struct tool *tool, struct selector at
 static bool read_condition(struct reader *reader, const struct node *member, struct place place,
                            struct map *seen, struct condition *out)
 {
-    if (!read_key_selector(reader, member, place, &out->at) || !expect_scalar(reader, member))
+    if (!read_key_selector(reader, member, place, &out->at) || !expect_literal(reader, member))
         return false;
     struct digest at = selector_digest(place.tool, out->at);
     if (map_get(seen, at) != NOWHERE)

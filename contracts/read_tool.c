@@ -169,7 +169,7 @@ static bool read_answer(struct reader *reader, const struct node *node, enum ans
     if (!count)
         return reader_fail(reader, node, "%s needs at least one value", node->key);
     for (size_t i = 0; i < count; i++) {
-        if (!expect_scalar(reader, &items[i]))
+        if (!expect_literal(reader, &items[i]))
             return false;
         struct digest value = scalar_digest(items[i].value);
         size_t earlier = map_get(meanings, value);

@@ -43,6 +43,26 @@ bool expect_scalar(struct reader *reader, const struct node *node)
     return expect_given(reader, node);
 }
 
+bool expect_literal(struct reader *reader, const struct node *node)
+{
+    static const char *const pasted[] = { NO_BREAK_SPACE, "\u2018", "\u201c" };
+    if (!expect_scalar(reader, node))
+        return false;
+    if (!node->plain)
+        return true;
+    const char *flag = one_slip_apart(node->text, "true") ? "true" : "false";
+    if (one_slip_apart(node->text, flag))
+        return reader_fail(reader, node, "did you mean %s? If \"%s\" is text, put it in quotes",
+                           flag, node->text);
+    for (size_t i = 0; i < COUNT(pasted); i++)
+        if (strstr(node->text, pasted[i]))
+            return reader_fail(reader, node,
+                               "%.100s has a curly quote or a no-break space; if that is meant, "
+                               "put it in plain quotes",
+                               node->text);
+    return true;
+}
+
 static bool refuse_value(struct reader *reader, const struct node *node)
 {
     return reader_fail(reader, node, "%s%s%s", node->key ? node->key : "", node->key ? ": " : "",

@@ -26,6 +26,9 @@ const struct node *node_items(const struct node *node, size_t *count);
 bool expect_mapping(struct reader *reader, const struct node *node);
 /* A scalar that was not left blank. */
 bool expect_scalar(struct reader *reader, const struct node *node);
+/* A scalar that calls or replies will be compared with. Any text may be meant, so one that looks
+ * like a slip, such as flase, has to be in quotes. */
+bool expect_literal(struct reader *reader, const struct node *node);
 
 /* Sorts a mapping's members into `fields`, which is zeroed and as long as `names`. Letter case is
  * ignored; a member that is unknown, repeated or blank is an error. */

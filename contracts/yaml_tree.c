@@ -145,7 +145,7 @@ static bool add_scalar(struct builder *builder, const yaml_event_t *event, size_
         return fail(builder, line, "text cannot hold a NUL character");
     bool plain = !tag && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     json_t *value = held(builder, plain ? plain_value_new(text, len) : jstring_bytes(text, len));
-    struct subtree tree = { .node = { .value = value, .line = line },
+    struct subtree tree = { .node = { .value = value, .line = line, .plain = plain },
                             .size = len + 1,
                             .is_merge_key = plain && strcmp(text, "<<") == 0 };
     tree.node.text =
@@ -251,16 +251,24 @@ static size_t occurrences(const char *text, size_t len, const char *needle)
     return count;
 }
 
-static bool refuse_syntax(struct builder *builder, const yaml_parser_t *parser, const char *text)
+static bool refuse_syntax(struct builder *builder, const yaml_parser_t *parser, const char *text,
+                          size_t len)
 {
     const char *problem = parser->problem ? parser->problem : "out of memory";
     size_t line = parser->problem_mark.line + 1;
     if (parser->error == YAML_READER_ERROR)
         return fail(builder, occurrences(text, parser->problem_offset, "\n") + 1,
                     "%s; save the file as UTF-8 text", problem);
-    /* libyaml mostly calls a tab "a character that cannot start any token". */
-    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+    /* libyaml does not say which character it stopped at. */
+    int next = parser->error == YAML_SCANNER_ERROR ? *parser->buffer.pointer : 0;
+    if (next == '\t')
         return fail(builder, line, "YAML does not allow a tab here; indent with spaces");
+    if (next == '`' || next == '@')
+        return fail(builder, line, "%c cannot start a YAML value; remove it, or use quotes", next);
+    const char *space = text_find(text, len, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+    if (space)
+        return fail(builder, line, "not valid YAML: %s; line %zu has a no-break space", problem,
+                    occurrences(text, (size_t)(space - text), "\n") + 1);
     if (!parser->context)
         return fail(builder, line, "not valid YAML: %s", problem);
     return fail(builder, line, "not valid YAML: %s (%s from line %zu)", problem, parser->context,
@@ -279,7 +287,7 @@ static bool build(struct builder *builder, const char *text, size_t len)
     for (bool ended = false; ok && !ended;) {
         yaml_event_t event;
         ok = yaml_parser_parse(&parser, &event) ? take_event(builder, &event)
-                                                : refuse_syntax(builder, &parser, text);
+                                                : refuse_syntax(builder, &parser, text, len);
         ended = event.type == YAML_STREAM_END_EVENT;
         yaml_event_delete(&event);
     }

@@ -7,6 +7,8 @@
 #include "support/error.h"
 
 #define TREE_DEPTH_CAP 100
+/* Text pasted from a web page often has these, and YAML does not take them for spaces. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct node {
     json_t *value;
@@ -15,6 +17,7 @@ struct node {
     const char *text;      /* a scalar as written, less its quotes; NULL for a list or mapping */
     struct node *children; /* the items of a list, or the members of a mapping */
     size_t count;
+    bool plain; /* a scalar with no quotes or tag */
 };
 
 /* The root, which lives in the pool, as its values do. Aliases share values, so change none. `cap`
