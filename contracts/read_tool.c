@@ -35,7 +35,7 @@ static bool read_role(struct reader *reader, struct draft *draft)
     if (read && draft->fields[FIELD_LOOKS_UP])
         return reader_fail(
             reader, read, "looks_up already says that %s changes nothing; remove read", tool->name);
-    if (!reads && method_reads(tool->method))
+    if (read && !reads && method_reads(tool->method))
         return reader_fail(reader, read, "a %s is never taken for a write; remove read",
                            tool->method);
     tool->role = draft->fields[FIELD_LOOKS_UP] ? ROLE_LOOKUP : reads ? ROLE_READ : ROLE_WRITE;

@@ -153,7 +153,7 @@ char *lowered(char *text)
 
 static bool same_letter(char a, char b)
 {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
+    return a == b || tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
 bool one_slip_apart(const char *a, const char *b)
