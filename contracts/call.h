@@ -6,6 +6,12 @@
 #include "contracts/contract.h"
 #include "support/message.h"
 
+/* An MCP call is a request with this method, its tool's name as the target and its arguments as
+ * the body. One header holds the JSON of _meta; the other says "read" or "idempotent". */
+#define MCP_METHOD "tools/call"
+#define MCP_META_HEADER "Mcp-Meta"
+#define MCP_HINT_HEADER "Mcp-Hint"
+
 struct call {
     const struct message *request;
     const struct tool *tool; /* never NULL */

@@ -1,0 +1,62 @@
+#include "contracts/body.h"
+
+#include "support/text.h"
+
+#include <string.h>
+
+/* The bytes outrank the label: curl -d calls JSON a form, and fetch calls it plain text. */
+static enum body_kind kind_of(const struct message *request)
+{
+    const char *text = buffer_text(&request->body);
+    const char *type = message_header(request, "Content-Type");
+    text += text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+    text += strspn(text, " \t\r\n");
+    if (!request->body.len)
+        return BODY_BYTES;
+    if (*text == '{' || *text == '[')
+        return BODY_JSON;
+    if (message_has_type(request, "multipart/"))
+        return BODY_MULTIPART;
+    if (message_has_type(request, "application/x-www-form-urlencoded"))
+        return BODY_FORM;
+    return type && strstr(type, "json") ? BODY_JSON : BODY_BYTES;
+}
+
+struct body body_read(const struct message *request, json_parser *parse)
+{
+    struct body body = { .kind = kind_of(request) };
+    bool read = false;
+    switch (body.kind) {
+    case BODY_JSON:
+        body.json = parse(request->body.data, request->body.len);
+        read = body.json;
+        break;
+    case BODY_FORM:
+        read = fields_read_form(&body.fields, request->body.data, request->body.len);
+        break;
+    case BODY_MULTIPART:
+        read = fields_read_multipart(&body.fields, request);
+        break;
+    case BODY_BYTES:
+        break;
+    }
+    if (!read)
+        body_release(&body);
+    return body;
+}
+
+void body_release(struct body *body)
+{
+    json_decref(body->json);
+    fields_release(&body->fields);
+    *body = (struct body){ .kind = BODY_BYTES };
+}
+
+json_t *body_value(const struct message *request, json_parser *parse)
+{
+    struct body body = body_read(request, parse);
+    bool has_fields = body.kind == BODY_FORM || body.kind == BODY_MULTIPART;
+    json_t *value = has_fields ? fields_nested(&body.fields) : json_incref(body.json);
+    body_release(&body);
+    return value;
+}

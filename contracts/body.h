@@ -1,0 +1,19 @@
+/* A request's body, read as whatever it really is. */
+#pragma once
+
+#include "contracts/form.h"
+
+enum body_kind { BODY_BYTES, BODY_JSON, BODY_FORM, BODY_MULTIPART };
+
+struct body {
+    enum body_kind kind; /* BODY_BYTES also for one that could not be read */
+    json_t *json;
+    struct fields fields;
+};
+
+typedef json_t *json_parser(const char *data, size_t len);
+
+struct body body_read(const struct message *request, json_parser *parse);
+void body_release(struct body *body);
+/* The body as one value, for the caller to release. NULL for bytes. */
+json_t *body_value(const struct message *request, json_parser *parse);

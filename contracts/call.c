@@ -1,0 +1,213 @@
+#include "contracts/body.h"
+#include "contracts/call_internal.h"
+#include "contracts/exact.h"
+#include "contracts/route.h"
+#include "contracts/value.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct call *call_new_as(const struct tool *tool, const struct message *request)
+{
+    struct {
+        struct call call;
+        struct call_cache cache;
+    } *both = xcalloc(1, sizeof(*both));
+    both->call = (struct call){ .request = request, .tool = tool, .cache = &both->cache };
+    return &both->call;
+}
+
+struct call *call_new(struct contracts *contracts, const struct message *request)
+{
+    struct call *call = call_new_as(NULL, request);
+    call->tool = classify(contracts, call);
+    return call;
+}
+
+void call_free(struct call *call)
+{
+    if (!call)
+        return;
+    struct call_cache *cache = call->cache;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        json_decref(cache->parts[i]);
+    json_decref(cache->headers);
+    json_decref(cache->reply);
+    json_decref(cache->reply_header);
+    message_free(cache->inflated);
+    free(cache->path);
+    free(cache->key);
+    free(cache->key_place);
+    free(call);
+}
+
+bool call_is_mcp(const struct call *call)
+{
+    return strcmp(call->request->method, MCP_METHOD) == 0;
+}
+
+const char *call_query(const struct call *call)
+{
+    const char *mark = call_is_mcp(call) ? NULL : strchr(call->request->target, '?');
+    return mark ? mark + 1 : "";
+}
+
+const char *call_path(struct call *call)
+{
+    const char *target = call->request->target;
+    if (call_is_mcp(call) || !strchr(target, '?'))
+        return target;
+    if (!call->cache->path)
+        call->cache->path = xmemdup(target, strcspn(target, "?"));
+    return call->cache->path;
+}
+
+const struct message *call_inflated(struct call *call)
+{
+    if (!call->cache->inflated && message_header(call->request, "Content-Encoding"))
+        call->cache->inflated = message_inflated(call->request);
+    return call->cache->inflated ? call->cache->inflated : call->request;
+}
+
+static json_t *parse_path(const struct call *call)
+{
+    json_t *parameters = json_object();
+    if (!call_is_mcp(call) && route_matches(call->tool->route, call->request->target, parameters) &&
+        json_object_size(parameters))
+        return parameters;
+    json_decref(parameters);
+    return NULL;
+}
+
+static json_t *parse_query(const struct call *call, json_t *(*shape)(const struct fields *))
+{
+    const char *query = call_query(call);
+    struct fields fields = { 0 };
+    bool read = fields_read_form(&fields, query, strlen(query));
+    json_t *value = read && fields.count ? shape(&fields) : NULL;
+    fields_release(&fields);
+    return value;
+}
+
+static json_t *parse_meta(const struct call *call, json_parser *parse)
+{
+    const char *meta = call_is_mcp(call) ? message_header(call->request, MCP_META_HEADER) : NULL;
+    return meta ? parse(meta, strlen(meta)) : NULL;
+}
+
+static json_t *parse_part(struct call *call, enum part part)
+{
+    switch (part) {
+    case PART_PATH:
+        return parse_path(call);
+    case PART_QUERY:
+        return parse_query(call, fields_flat);
+    case PART_QUERY_NESTED:
+        return parse_query(call, fields_nested);
+    case PART_BODY:
+        return body_value(call_inflated(call), jparse);
+    case PART_BODY_EXACT:
+        return body_value(call_inflated(call), exact_parse);
+    case PART_META:
+        return parse_meta(call, jparse);
+    case PART_META_EXACT:
+        return parse_meta(call, exact_parse);
+    case PART_COUNT:
+        break;
+    }
+    return NULL;
+}
+
+static json_t *cached(struct call *call, enum part part)
+{
+    if (!call->cache->parsed[part])
+        call->cache->parts[part] = parse_part(call, part);
+    call->cache->parsed[part] = true;
+    return call->cache->parts[part];
+}
+
+static json_t *part_of(struct call *call, enum source source, bool exact)
+{
+    switch (source) {
+    case SOURCE_PATH:
+        return cached(call, PART_PATH);
+    case SOURCE_QUERY:
+        return cached(call, exact ? PART_QUERY_NESTED : PART_QUERY);
+    case SOURCE_BODY:
+        return cached(call, exact ? PART_BODY_EXACT : PART_BODY);
+    case SOURCE_META:
+        return cached(call, exact ? PART_META_EXACT : PART_META);
+    case SOURCE_HEADER:
+    case SOURCE_REPLY:
+        break;
+    }
+    return NULL;
+}
+
+json_t *call_part(struct call *call, enum source source)
+{
+    return part_of(call, source, false);
+}
+
+json_t *call_exact_part(struct call *call, enum source source)
+{
+    return part_of(call, source, true);
+}
+
+static json_t *select_header(struct call *call, const char *name)
+{
+    const char *value = message_header(call->request, name);
+    if (!value)
+        return NULL;
+    if (!call->cache->headers)
+        call->cache->headers = json_object();
+    if (!json_object_get(call->cache->headers, name))
+        json_object_set_new(call->cache->headers, name, field_string(value, strlen(value)));
+    return json_object_get(call->cache->headers, name);
+}
+
+static json_t *select_value(struct call *call, struct selector selector, bool exact)
+{
+    if (!selector.name)
+        return NULL;
+    if (selector.source == SOURCE_HEADER)
+        return select_header(call, selector.name);
+    json_t *value = value_at(part_of(call, selector.source, exact), selector.name);
+    /* Both query.filter[state] and query.filter.state reach filter[state]=open. */
+    if (!value && selector.source == SOURCE_QUERY)
+        value = value_at(part_of(call, SOURCE_QUERY, !exact), selector.name);
+    return value;
+}
+
+json_t *call_select(struct call *call, struct selector selector)
+{
+    return select_value(call, selector, false);
+}
+
+json_t *call_exact(struct call *call, struct selector selector)
+{
+    return select_value(call, selector, true);
+}
+
+static bool holds(json_t *tree, const json_t *value)
+{
+    const char *name;
+    json_t *member;
+    json_object_foreach (tree, name, member)
+        if (holds(member, value))
+            return true;
+    for (size_t i = 0; i < json_array_size(tree); i++)
+        if (holds(json_array_get(tree, i), value))
+            return true;
+    return value_matches(tree, value);
+}
+
+bool call_mentions(struct call *call, const json_t *value)
+{
+    char *text = value_text(value);
+    bool in_path = !call_is_mcp(call) && path_has_segment(call->request->target, text);
+    free(text);
+    return in_path || holds(call_exact_part(call, SOURCE_QUERY), value) ||
+           holds(call_exact_part(call, SOURCE_BODY), value);
+}

@@ -1,0 +1,55 @@
+/* What the files behind call.h and lookup.h share. Values here are exact (see exact.h). */
+#pragma once
+
+#include "contracts/call.h"
+
+/* The parts of a request that are parsed on first use. */
+enum part {
+    PART_PATH,
+    PART_QUERY,
+    PART_QUERY_NESTED,
+    PART_BODY,
+    PART_BODY_EXACT,
+    PART_META,
+    PART_META_EXACT,
+    PART_COUNT,
+};
+
+struct call_cache {
+    json_t *parts[PART_COUNT];
+    bool parsed[PART_COUNT];
+    json_t *headers; /* those that were selected */
+    char *path;
+    struct message *inflated;
+
+    bool key_sought;
+    char *key, *key_place;
+    struct selector key_at; /* where the key is, or should go */
+    struct digest payload;
+
+    /* The last reply that was read: a lookup's is asked about once for each write. */
+    struct digest reply_digest;
+    json_t *reply, *reply_header;
+};
+
+/* Chooses the tool. It may read parts of the request through `call`, except for the path. */
+const struct tool *classify(struct contracts *contracts, struct call *call);
+bool call_is_mcp(const struct call *call);
+/* What follows the question mark; "" if nothing does. */
+const char *call_query(const struct call *call);
+/* The request with any Content-Encoding undone. */
+const struct message *call_inflated(struct call *call);
+/* Like call_part and call_select, but numbers keep their digits and a query is nested. */
+json_t *call_exact_part(struct call *call, enum source source);
+json_t *call_exact(struct call *call, struct selector selector);
+/* The text without the spaces and quotes that may surround a key. The caller frees it. */
+NEVER_NULL char *key_unquoted(const char *text);
+
+/* A reply's JSON, lent until the call is shown another reply; or NULL. */
+json_t *reply_value(struct call *call, const struct message *reply);
+/* The value at a selector, where `reply.` and `header.` both mean the reply's. Lent likewise. */
+json_t *reply_select(struct call *call, const struct message *reply, struct selector selector);
+/* Whether the tool has `failed_when` conditions and all of them hold. */
+bool reply_admits_failure(struct call *call, const struct message *reply);
+/* Whether a scalar anywhere in the request's path, query or body matches this value. */
+bool call_mentions(struct call *call, const json_t *value);

@@ -1,0 +1,87 @@
+/* The fingerprints by which two writes are found to ask for the same thing. */
+#include "contracts/body.h"
+#include "contracts/call_internal.h"
+#include "contracts/exact.h"
+#include "contracts/route.h"
+#include "contracts/value.h"
+
+#include <string.h>
+
+static void remove_from(struct body *part, const char *name)
+{
+    if (!*name) {
+        body_release(part);
+        part->kind = BODY_JSON;
+    }
+    value_remove(part->json, name);
+    fields_remove(&part->fields, name);
+}
+
+/* Of a part of the request less what does not count, or of its bytes if it could not be read.
+ * Releases the part. */
+static struct digest part_digest(struct call *call, enum source source, struct body *part,
+                                 const char *bytes, size_t len)
+{
+    const struct selectors *ignore = &call->tool->ignore;
+    for (size_t i = 0; i < ignore->count; i++)
+        if (ignore->items[i].source == source)
+            remove_from(part, ignore->items[i].name);
+    /* A key in the path stays: it also says which resource is written. */
+    if (source != SOURCE_PATH && call_key(call) && call->cache->key_at.source == source)
+        remove_from(part, call->cache->key_at.name);
+    struct digest content = part->kind == BODY_BYTES  ? digest_of(bytes, len)
+                            : part->kind == BODY_JSON ? value_digest(part->json)
+                                                      : fields_digest(&part->fields);
+    content = digest_pair(digest_number(part->kind), content);
+    body_release(part);
+    return content;
+}
+
+static struct digest path_part(struct call *call)
+{
+    /* A declared route fixes all of the path but its parameters, which `ignore` may name. */
+    json_t *parameters = call->tool->declared ? call_part(call, SOURCE_PATH) : NULL;
+    if (!parameters)
+        return path_digest(call->request->target);
+    struct body part = { .kind = BODY_JSON, .json = json_copy(parameters) };
+    return part_digest(call, SOURCE_PATH, &part, "", 0);
+}
+
+static struct digest query_part(struct call *call)
+{
+    const char *query = call_query(call);
+    struct body part = { .kind = BODY_FORM };
+    if (!fields_read_form(&part.fields, query, strlen(query)))
+        body_release(&part);
+    return part_digest(call, SOURCE_QUERY, &part, query, strlen(query));
+}
+
+static struct digest body_part(struct call *call)
+{
+    const struct message *request = call_inflated(call);
+    struct body part = body_read(request, exact_parse_lossless);
+    return part_digest(call, SOURCE_BODY, &part, buffer_text(&request->body), request->body.len);
+}
+
+struct digest call_payload(struct call *call)
+{
+    if (!digest_present(call->cache->payload)) {
+        const struct digest parts[] = { digest_text(call->tool->name), path_part(call),
+                                        query_part(call), body_part(call) };
+        call->cache->payload = digest_of(parts, sizeof(parts));
+    }
+    return call->cache->payload;
+}
+
+struct digest call_identity(struct call *call)
+{
+    const struct selectors *identity = &call->tool->identity;
+    struct digest digest = call->tool->promises.id;
+    bool any = false;
+    for (size_t i = 0; i < identity->count; i++) {
+        json_t *value = call_exact(call, identity->items[i]);
+        any = any || (value && !json_is_null(value));
+        digest = digest_pair(digest, value_digest(value));
+    }
+    return any ? digest : (struct digest){ 0 };
+}
