@@ -13,9 +13,10 @@
 /* How to know a write's effect in a reply. */
 struct effect {
     const char *id_field;
-    json_t *ids;    /* the forms that its id may take; none if it gave no id */
-    json_t *fields; /* the scalars of the write's body */
-    bool drop;      /* remove it from the lists that hold it */
+    json_t *ids;       /* the forms that its id may take; none if it gave no id */
+    json_t *fields;    /* the scalars of the write's body */
+    bool drop;         /* remove it from the lists that hold it */
+    json_t *main_list; /* the one list in which a bare id stands for an item */
 };
 
 static const char *id_field_of(const struct tool *tool)
@@ -124,7 +125,8 @@ static size_t search_list(const struct effect *effect, json_t *list, json_t *hol
     size_t found = 0;
     for (size_t i = json_array_size(list); i--;) {
         json_t *item = json_array_get(list, i);
-        if (!shows_effect(effect, item, inside_other) && (inside_other || !is_its_id(effect, item)))
+        if (!shows_effect(effect, item, inside_other) &&
+            !(list == effect->main_list && is_its_id(effect, item)))
             continue;
         found++;
         if (effect->drop)
@@ -159,10 +161,11 @@ static json_t *holder_of_list(json_t *body, const char *list)
     return holder;
 }
 
-static size_t search_reply(const struct effect *effect, const struct tool *lookup, json_t *body)
+static size_t search_reply(struct effect *effect, const struct tool *lookup, json_t *body)
 {
     const char *list = lookup->list.name;
-    return list ? search_list(effect, value_at(body, list), holder_of_list(body, list), false)
+    effect->main_list = list ? value_at(body, list) : body;
+    return list ? search_list(effect, effect->main_list, holder_of_list(body, list), false)
                 : search_lists(effect, body, NULL, false);
 }
 
@@ -203,8 +206,7 @@ static enum sight state_sight(struct call *lookup, const struct message *reply)
     return value_among(state, tool->answers.not_executed) ? SIGHT_MISSING : SIGHT_NOTHING;
 }
 
-static enum sight body_sight(struct call *lookup, json_t *body, const struct effect *effect,
-                             bool ran)
+static enum sight body_sight(struct call *lookup, json_t *body, struct effect *effect, bool ran)
 {
     const char *list = lookup->tool->list.name;
     if (ran && !json_array_size(effect->ids) && !json_object_size(effect->fields))
@@ -292,16 +294,9 @@ static json_t *first_answer(json_t *answers)
 /* Writes the reply's body with this state. Takes the reference to the body. */
 static void set_state(struct message *reply, json_t *body, struct selector at, json_t *state)
 {
-    bool is_whole = at.source == SOURCE_REPLY && !*at.name;
-    if (at.source == SOURCE_HEADER) {
-        char *text = value_text(state);
-        message_set_header(reply, at.name, text);
-        free(text);
-    } else if (!is_whole) {
+    if (*at.name)
         value_put(body, at.name, json_deep_copy(state));
-    }
-    if (body)
-        set_exact_body(reply, is_whole ? state : body);
+    set_exact_body(reply, *at.name && body ? body : state);
     json_decref(body);
 }
 
@@ -325,7 +320,7 @@ static struct message *hide_state(const struct tool *lookup, const struct messag
 }
 
 static struct message *hide_item(const struct tool *lookup, const struct message *reply,
-                                 const struct effect *effect)
+                                 struct effect *effect)
 {
     struct message *hidden = editable_copy(reply);
     json_t *body = exact_parse(hidden->body.data, hidden->body.len);

@@ -1,7 +1,11 @@
 foreach name : [
+  'call',
   'load',
   'load_errors',
+  'lookup',
+  'payload',
   'schema',
+  'value',
   'yaml_tree',
 ]
   test(name, executable(name + '_test', name + '_test.c', dependencies: [contracts, cmocka]),
