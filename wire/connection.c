@@ -209,6 +209,8 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
     struct connection *connection = context;
     if (connection->state == CONNECTION_CLOSED || (what & EV_TIMEOUT))
         connection_free(connection);
+    else if (connection->state == CONNECTION_CLOSING)
+        linger(connection); /* running the event has stopped its timer */
     else if (step(connection))
         wake(connection);
 }
