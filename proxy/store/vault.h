@@ -1,0 +1,28 @@
+/* The key under which secrets are masked, and a bounded memory of the secrets seen so far. */
+#pragma once
+
+#include "support/memory.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MASK_START "[redacted:"
+/* MASK_START, 16 hex digits and "]". */
+enum { MASK_LEN = sizeof(MASK_START) - 1 + 16 + 1 };
+
+struct vault;
+
+NEVER_NULL struct vault *vault_new(void);
+void vault_free(struct vault *vault);
+
+/* The mask of these bytes, for the caller to free. A JSON number masks differently from a string
+ * of the same digits, since they are different payloads. */
+NEVER_NULL char *vault_mask(const struct vault *vault, const char *data, size_t len, bool number);
+
+/* Values too short to tell from ordinary text are not kept. When memory is full the oldest goes,
+ * unless it is `lasting`. */
+void vault_remember(struct vault *vault, const char *data, size_t len, bool lasting);
+/* The length of the longest remembered value that the bytes start with, or 0. */
+size_t vault_recall(const struct vault *vault, const char *data, size_t len);
+/* How many values were ever added. */
+uint64_t vault_additions(const struct vault *vault);
