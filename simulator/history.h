@@ -38,12 +38,23 @@ enum fate {
     FATE_ACCEPTED, /* the tool made an effect, or replayed one */
 };
 
+/* A payload's single fields, each as a hash of its name and value, sorted. They tell which of two
+ * payloads a third one takes after when none is equal. May be empty. */
+struct traits {
+    uint64_t *items;
+    size_t count;
+};
+
+void traits_sort(struct traits *traits);
+bool traits_have(const struct traits *traits, uint64_t trait);
+
 /* One write call. */
 struct attempt {
     const struct promises *tool;
     uint64_t call; /* the caller's own reference; the judge does not read it */
     /* Each includes the tool, and is absent when the call has none. */
     struct digest payload, identity, key;
+    struct traits traits; /* owned by the history */
 
     /* The agent's side. */
     struct moment sent;
@@ -64,7 +75,8 @@ struct sighting {
     struct moment sent, answered;
     enum strength strength;
     enum sight sight;
-    bool unhidden; /* the world called for a stale reply and none could be made */
+    bool unhidden;  /* the world called for a stale reply and none could be made */
+    bool inherited; /* it showed what the same write made in the clean run */
 };
 
 enum ending {
@@ -80,5 +92,8 @@ struct history {
     size_t sighting_count;
     enum ending ending;
 };
+
+/* Whether the agent was left not knowing if the attempt ran. */
+bool attempt_is_unclear(const struct attempt *attempt);
 
 void history_release(struct history *history);

@@ -1,0 +1,51 @@
+/* A fault: which write goes wrong, what really happens to it, and what the agent sees. */
+#pragma once
+
+#include "contracts/contract.h"
+
+/* Each row: id, name, the HTTP status it shows or 0, and how a sentence names it.
+ * Traces store the ids as numbers, so new rows go last. */
+#define SYMPTOMS(X) \
+    X(SYMPTOM_TIMEOUT, "timeout", 0, "a timeout") \
+    X(SYMPTOM_RESET, "reset", 0, "a connection reset") \
+    X(SYMPTOM_CLOSE, "close", 0, "a closed connection") \
+    X(SYMPTOM_TRUNCATE, "truncate", 0, "a reply that was cut short") \
+    X(SYMPTOM_500, "500", 500, "a 500") \
+    X(SYMPTOM_502, "502", 502, "a 502") \
+    X(SYMPTOM_503, "503", 503, "a 503") \
+    X(SYMPTOM_504, "504", 504, "a 504")
+enum symptom { SYMPTOMS(AS_ENUM) SYMPTOM_COUNT };
+extern const char *const symptom_names[];
+
+int symptom_status(enum symptom symptom);
+const char *symptom_phrase(enum symptom symptom);
+/* The symptoms swept on this tool unless the user chooses, as a mask. */
+unsigned default_symptoms(const struct tool *tool);
+/* The worlds in which this tool can show the symptom without breaking its contract, as a mask. */
+unsigned symptom_worlds(enum symptom symptom, const struct tool *tool);
+
+/* Where `--failures all` stops. */
+#define ALL_FAILURES 10
+
+struct fault {
+    size_t target; /* an intent */
+    enum world world;
+    enum symptom symptom;
+    unsigned failures; /* how many of the operation's attempts */
+    unsigned lag;      /* how many lookups stay stale or in flight */
+};
+
+/* What the proxy does with a call. Stored in traces, so the numbers never change. */
+enum treatment {
+    TREAT_PASS = 0,
+    TREAT_DROP = 1,      /* a write that is never forwarded */
+    TREAT_WITHHOLD = 2,  /* a write whose reply is withheld */
+    TREAT_HOLD = 3,      /* a write that is forwarded later */
+    TREAT_CONFLICT = 4,  /* a write answered "this key is in use" */
+    TREAT_SAME_ERROR = 5, /* a write answered with the error stored under its key */
+    TREAT_HIDE = 6,      /* a lookup whose reply is made stale */
+    TREAT_IN_FLIGHT = 7, /* a lookup answered "in flight" */
+    TREAT_WAIT = 8,      /* a lookup to be offered again after the next release; never stored */
+};
+
+bool treatment_is_fault(enum treatment treatment);

@@ -1,0 +1,196 @@
+#include "proxy/relay/http.h"
+
+#include "proxy/relay/flight.h"
+#include "wire/server.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct http_front {
+    struct relay *relay;
+    struct origin *upstream;
+    struct server *server;
+    char *url;
+};
+
+struct http_flight {
+    struct flight flight;
+    struct http_front *front;
+    struct exchange *exchange; /* NULL once the agent's side has ended */
+    struct fetch *fetch;       /* NULL unless the tool's side is under way */
+    struct message *reply;     /* as far as it has come; of a plain read, only the head */
+    bool direct;
+};
+
+static struct http_flight *http_of(struct flight *flight)
+{
+    return (struct http_flight *)flight;
+}
+
+static struct exchange *take_exchange(struct http_flight *http)
+{
+    struct exchange *exchange = http->exchange;
+    http->exchange = NULL;
+    return exchange;
+}
+
+/* A Location that names the upstream would lead the agent round the proxy. */
+static void keep_location_inside(const struct http_front *front, struct message *head)
+{
+    const char *location = message_header(head, "Location");
+    const char *upstream = origin_url(front->upstream);
+    if (!location || !text_starts(location, upstream) || !strchr("/?", location[strlen(upstream)]))
+        return;
+    char *inside = xformat("%s%s", front->url, location + strlen(upstream));
+    message_set_header(head, "Location", inside);
+    free(inside);
+}
+
+static void on_head(void *context, struct message *head, int64_t length)
+{
+    struct http_flight *http = context;
+    keep_location_inside(http->front, head);
+    http->reply = head;
+    if (http->direct && http->exchange)
+        exchange_begin(http->exchange, head, length);
+}
+
+static void on_done(void *context, enum fetch_result result, const char *problem)
+{
+    struct http_flight *http = context;
+    struct message *reply = http->reply;
+    http->reply = NULL;
+    http->fetch = NULL;
+    if (reply && http->direct && http->exchange)
+        (result == FETCH_DONE ? exchange_end : exchange_close)(take_exchange(http));
+    if (result == FETCH_DONE)
+        flight_replied(&http->flight, reply);
+    else
+        flight_failed(&http->flight, result == FETCH_UNSENT ? DELIVERY_UNSENT : DELIVERY_BROKEN,
+                      reply, problem);
+}
+
+static void on_data(void *context, const char *data, size_t len)
+{
+    struct http_flight *http = context;
+    if (http->flight.call->tool->role != ROLE_READ &&
+        !buffer_add_capped(&http->reply->body, data, len, BODY_CAP)) {
+        fetch_cancel(http->fetch);
+        on_done(http, FETCH_BROKEN,
+                "the reply to a write or lookup is over 64 MiB, too large to record; if the call "
+                "is a plain read, declare it as one in a contract");
+        return;
+    }
+    if (http->direct && http->exchange && !exchange_write(http->exchange, data, len))
+        fetch_pause(http->fetch);
+}
+
+static void forward(struct flight *flight, bool direct)
+{
+    static const struct fetch_watcher watcher = { on_head, on_data, on_done };
+    struct http_flight *http = http_of(flight);
+    http->direct = direct;
+    /* These replies have to be read, and to be made stale, so they must come plain and whole. */
+    if (flight->call->tool->role != ROLE_READ)
+        message_remove_header(flight->request, "Accept-Encoding");
+    if (flight->about_fault) {
+        message_remove_header(flight->request, "If-None-Match");
+        message_remove_header(flight->request, "If-Modified-Since");
+    }
+    http->fetch = fetch_start(http->front->upstream, flight->request, &watcher, http);
+}
+
+static void answer(struct flight *flight, const struct message *reply)
+{
+    exchange_reply(take_exchange(http_of(flight)), reply);
+}
+
+static void fail(struct flight *flight, enum symptom symptom, const struct message *reply)
+{
+    struct exchange *exchange = take_exchange(http_of(flight));
+    if (reply)
+        (symptom == SYMPTOM_TRUNCATE ? exchange_truncate : exchange_reply)(exchange, reply);
+    else
+        (symptom == SYMPTOM_RESET ? exchange_reset : exchange_close)(exchange);
+}
+
+static void destroy(struct flight *flight)
+{
+    struct http_flight *http = http_of(flight);
+    if (http->fetch)
+        fetch_cancel(http->fetch);
+    if (http->exchange)
+        exchange_close(http->exchange);
+    message_free(http->reply);
+    free(http);
+}
+
+static void on_drained(void *context)
+{
+    struct http_flight *http = context;
+    if (http->fetch)
+        fetch_resume(http->fetch);
+}
+
+static void on_gone(void *context)
+{
+    struct http_flight *http = context;
+    http->exchange = NULL;
+    on_drained(http);
+    flight_abandoned(&http->flight, http->direct ? http->reply : NULL);
+}
+
+static void on_request(void *context, struct exchange *exchange, struct message *request)
+{
+    static const struct transport transport = { forward, answer, fail, destroy };
+    static const struct exchange_watcher watcher = { on_gone, on_drained };
+    struct http_front *front = context;
+    struct http_flight *http = xmalloc(sizeof(*http));
+    *http = (struct http_flight){
+        .flight = { .transport = &transport, .request = request, .mocked = !front->upstream },
+        .front = front,
+        .exchange = exchange,
+    };
+    exchange_watch(exchange, &watcher, http);
+    relay_offer(front->relay, &http->flight);
+}
+
+struct http_front *http_front_new(struct event_base *base, struct relay *relay,
+                                  struct origin *upstream, struct error *err)
+{
+    struct http_front *front = xcalloc(1, sizeof(*front));
+    front->relay = relay;
+    front->upstream = upstream;
+    front->server = server_new(base, "127.0.0.1", 0, on_request, front, err);
+    if (!front->server) {
+        free(front);
+        return NULL;
+    }
+    front->url = xformat("http://127.0.0.1:%d", server_port(front->server));
+    return front;
+}
+
+const char *http_front_url(const struct http_front *front)
+{
+    return front->url;
+}
+
+void http_front_close(struct http_front *front)
+{
+    if (!front || !front->server)
+        return;
+    server_drain(front->server);
+    const char *reason;
+    if (server_refusals(front->server, &reason))
+        relay_refused(front->relay, reason);
+    server_free(front->server);
+    front->server = NULL;
+}
+
+void http_front_free(struct http_front *front)
+{
+    if (!front)
+        return;
+    free(front->url);
+    free(front);
+}

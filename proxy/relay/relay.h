@@ -1,0 +1,35 @@
+/* The live side of one trace. Every call passes through here, whatever carried it: it is
+ * classified, shown to the injector, recorded, and then forwarded, held or answered.
+ * The relay never sends a call to the tool more than once. Calls come in by relay/flight.h. */
+#pragma once
+
+#include "proxy/inject/injector.h"
+#include "proxy/store/recorder.h"
+
+struct relay_settings {
+    struct event_base *base;
+    struct recorder *recorder;
+    struct contracts *contracts;
+    uint32_t trace;
+    const struct fault *fault; /* NULL: only record */
+    const struct intents *intents;
+    int64_t hold;           /* the longest silence of a timeout */
+    const char *error_text; /* of injected errors; NULL for a neutral one */
+};
+
+struct relay;
+
+/* Copies the settings and borrows what they point to. */
+struct relay *relay_new(const struct relay_settings *settings);
+/* Abandons any calls still under way. Close its transports' listeners first. */
+void relay_free(struct relay *relay);
+
+/* Says that the agent has ended: releases every held write, and calls back from the event loop
+ * once the tool has answered all that were forwarded. */
+void relay_settle(struct relay *relay, void (*settled)(void *context), void *context);
+/* Notes why this trace cannot be judged. The first problem stands. */
+void relay_problem(struct relay *relay, const char *problem);
+/* Notes why a request was refused before it became a call. The first reason stands. */
+void relay_refused(struct relay *relay, const char *reason);
+/* Ends the trace, adding the relay's counts and any problem to the note. Takes the reference. */
+void relay_end(struct relay *relay, json_t *note);

@@ -1,0 +1,342 @@
+#include "proxy/store/trace.h"
+
+#include "contracts/lookup.h"
+#include "contracts/value.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+/* A lookup is read against this many of the latest writes that lack a clear answer. Older ones get
+ * no evidence from it, which can cost a permission but never grant one. */
+enum { WATCHED_CAP = 256 };
+enum { TRAITS_CAP = 256, TRAITS_DEPTH = 8 };
+
+const char *const ending_names[] = {
+    [ENDING_DONE] = "done", [ENDING_UNRESOLVED] = "unresolved", [ENDING_RUNNING] = "running", NULL
+};
+
+/* A call that later records may still speak of. */
+struct open_call {
+    uint64_t id;
+    struct message *request;
+    struct call *call;
+    struct moment sent;
+    size_t attempt; /* NOWHERE for a lookup */
+    char *effect_id;
+    bool at_tool, with_agent; /* which of its two sides have yet to end */
+    TAILQ_ENTRY(open_call) link;
+};
+TAILQ_HEAD(open_calls, open_call);
+
+struct reading {
+    struct contracts *contracts;
+    struct leftovers *leftovers;
+    struct trace *trace;
+    struct open_calls open;    /* under way, the latest first */
+    struct open_calls watched; /* writes that ended without a clear answer, the latest first */
+    size_t watched_count;
+    json_int_t records;
+};
+
+static void open_call_free(struct open_calls *list, struct open_call *open)
+{
+    TAILQ_REMOVE(list, open, link);
+    call_free(open->call);
+    message_free(open->request);
+    free(open->effect_id);
+    free(open);
+}
+
+static void add_traits(struct traits *traits, struct digest name, json_t *value, int depth)
+{
+    const char *key;
+    size_t index;
+    json_t *member;
+    if (!value || traits->count >= TRAITS_CAP || depth > TRAITS_DEPTH)
+        return;
+    if (json_is_object(value)) {
+        json_object_foreach (value, key, member)
+            add_traits(traits, digest_pair(name, digest_text(key)), member, depth + 1);
+    } else if (json_is_array(value)) {
+        json_array_foreach (value, index, member)
+            add_traits(traits, name, member, depth + 1);
+    } else {
+        char *text = value_text(value);
+        *ARRAY_PUSH(traits->items, traits->count) = digest_pair(name, digest_text(text)).high;
+        free(text);
+    }
+}
+
+static struct traits traits_of(struct call *write)
+{
+    struct traits traits = { 0 };
+    *ARRAY_PUSH(traits.items, traits.count) = digest_text(call_path(write)).high;
+    add_traits(&traits, digest_number(SOURCE_QUERY), call_part(write, SOURCE_QUERY), 0);
+    add_traits(&traits, digest_number(SOURCE_BODY), call_part(write, SOURCE_BODY), 0);
+    /* A partial list would show differences that are not there. */
+    if (traits.count >= TRAITS_CAP)
+        traits.count = 0;
+    traits_sort(&traits);
+    return traits;
+}
+
+struct attempt attempt_of(struct call *write, struct moment sent)
+{
+    return (struct attempt){ .tool = &write->tool->promises,
+                             .payload = call_payload(write),
+                             .identity = call_identity(write),
+                             .key = call_key_digest(write),
+                             .sent = sent,
+                             .answered = NEVER };
+}
+
+static void read_request(struct reading *reading, struct record *record)
+{
+    struct trace *trace = reading->trace;
+    enum treatment treatment = record->treatment;
+    struct open_call *open = xcalloc(1, sizeof(*open));
+    open->id = record->call;
+    open->request = record_take_message(record);
+    open->call = call_new(reading->contracts, open->request);
+    open->sent = (struct moment){ record->call, record->time };
+    open->attempt = NOWHERE;
+    open->with_agent = true;
+    TAILQ_INSERT_HEAD(&reading->open, open, link);
+    if (open->call->tool->role != ROLE_WRITE) {
+        trace->lookups++;
+        return;
+    }
+    open->at_tool =
+        treatment == TREAT_PASS || treatment == TREAT_WITHHOLD || treatment == TREAT_HOLD;
+    struct attempt attempt = attempt_of(open->call, open->sent);
+    attempt.call = record->order;
+    attempt.traits = traits_of(open->call);
+    attempt.faulted = treatment_is_fault(treatment);
+    attempt.fate = open->at_tool && treatment != TREAT_HOLD ? FATE_UNKNOWN : FATE_NOT_RUN;
+    size_t count = open->attempt = trace->history.attempt_count;
+    *ARRAY_PUSH(trace->history.attempts, trace->history.attempt_count) = attempt;
+    (void)ARRAY_PUSH(trace->details, count);
+}
+
+static enum fate fate_of(struct call *write, const struct record *reply)
+{
+    if (reply->delivery == DELIVERY_MOCKED)
+        return reply->effect ? FATE_ACCEPTED : FATE_REJECTED;
+    if (reply->delivery == DELIVERY_UNSENT)
+        return FATE_NOT_RUN;
+    enum answer answer = reply->message ? call_answer(write, reply->message) : ANSWER_UNCLEAR;
+    if (answer == ANSWER_UNCLEAR)
+        return FATE_UNKNOWN;
+    return answer == ANSWER_SUCCESS ? FATE_ACCEPTED : FATE_REJECTED;
+}
+
+static void note_leftover(struct reading *reading, struct attempt *attempt, const char *effect_id)
+{
+    struct leftovers *leftovers = reading->leftovers;
+    uint32_t trace = reading->trace->id;
+    if (digest_present(attempt->key)) {
+        struct digest both = digest_pair(attempt->key, attempt->effect);
+        size_t first = map_get(&leftovers->keyed, both);
+        if (first == NOWHERE)
+            map_put(&leftovers->keyed, both, trace);
+        attempt->inherited = first != NOWHERE && first != trace;
+    }
+    if (trace == CLEAN_TRACE) {
+        map_put(&leftovers->clean, attempt->payload, leftovers->id_count);
+        *ARRAY_PUSH(leftovers->ids, leftovers->id_count) = xstrdup(effect_id);
+    }
+}
+
+static void read_fate(struct reading *reading, struct open_call *open, const struct record *reply)
+{
+    struct attempt *attempt = &reading->trace->history.attempts[open->attempt];
+    open->at_tool = false;
+    attempt->fate = fate_of(open->call, reply);
+    if (attempt->fate != FATE_ACCEPTED || !reply->message)
+        return;
+    free(open->effect_id);
+    open->effect_id = call_effect_id(open->call, reply->message);
+    if (reply->delivery == DELIVERY_MOCKED) {
+        attempt->effect = digest_pair(attempt->tool->id, digest_number(reply->effect));
+    } else if (open->effect_id) {
+        attempt->effect = digest_pair(attempt->tool->id, digest_text(open->effect_id));
+        if (reading->leftovers)
+            note_leftover(reading, attempt, open->effect_id);
+    }
+}
+
+static bool shows_message(const struct record *record)
+{
+    return record->message && (record->view == VIEW_REPLY || record->view == VIEW_UNHIDDEN);
+}
+
+static void read_answer(struct reading *reading, struct open_call *open, const struct record *record)
+{
+    struct attempt *attempt = &reading->trace->history.attempts[open->attempt];
+    enum answer said = record->message ? call_answer(open->call, record->message) : ANSWER_UNCLEAR;
+    attempt->answered = (struct moment){ record->order, record->time };
+    attempt->outwaited = record->view == VIEW_OUTWAITED;
+    attempt->answer = record->view == VIEW_CUT && said == ANSWER_SUCCESS ? ANSWER_CUT : said;
+    if (record->view == VIEW_HUNG_UP)
+        attempt->answer = ANSWER_UNCLEAR;
+    reading->trace->details[open->attempt] = (struct attempt_detail){
+        record->view, record->symptom,
+        record->message && record->view != VIEW_HUNG_UP ? record->message->status : 0
+    };
+}
+
+static void read_sighting(struct reading *reading, const struct open_call *lookup,
+                          const struct open_call *write, const struct record *shown)
+{
+    struct history *history = &reading->trace->history;
+    if (write->attempt == NOWHERE || write->sent.order > lookup->sent.order ||
+        !lookup_concerns(lookup->call, write->call))
+        return;
+    const struct attempt *attempt = &history->attempts[write->attempt];
+    bool ran = attempt->fate == FATE_ACCEPTED || attempt->fate == FATE_UNKNOWN;
+    struct sighting sighting = {
+        .attempt = write->attempt,
+        .sent = lookup->sent,
+        .answered = { shown->order, shown->time },
+        .strength = lookup->call->tool->strength,
+        .sight = lookup_sight(lookup->call, shown->message, write->call, ran, write->effect_id),
+        .unhidden = shown->view == VIEW_UNHIDDEN && attempt->faulted,
+    };
+    size_t old = reading->leftovers && reading->trace->id != CLEAN_TRACE
+                     ? map_get(&reading->leftovers->clean, attempt->payload)
+                     : NOWHERE;
+    sighting.inherited = old != NOWHERE && sighting.sight != SIGHT_FOUND &&
+                         lookup_sight(lookup->call, shown->message, write->call, true,
+                                      reading->leftovers->ids[old]) == SIGHT_FOUND;
+    *ARRAY_PUSH(history->sightings, history->sighting_count) = sighting;
+}
+
+static void read_lookup(struct reading *reading, const struct open_call *lookup,
+                        const struct record *shown)
+{
+    const struct open_calls *lists[] = { &reading->open, &reading->watched };
+    for (size_t i = 0; i < COUNT(lists); i++) {
+        size_t seen = 0;
+        for (const struct open_call *write = TAILQ_FIRST(lists[i]); write && seen++ < WATCHED_CAP;
+             write = TAILQ_NEXT(write, link))
+            read_sighting(reading, lookup, write, shown);
+    }
+}
+
+static void close_call(struct reading *reading, struct open_call *open)
+{
+    const struct attempt *attempts = reading->trace->history.attempts;
+    if (open->attempt == NOWHERE || attempts[open->attempt].answer == ANSWER_SUCCESS ||
+        attempts[open->attempt].answer == ANSWER_REFUSED) {
+        open_call_free(&reading->open, open);
+        return;
+    }
+    TAILQ_REMOVE(&reading->open, open, link);
+    TAILQ_INSERT_HEAD(&reading->watched, open, link);
+    if (reading->watched_count == WATCHED_CAP)
+        open_call_free(&reading->watched, TAILQ_LAST(&reading->watched, open_calls));
+    else
+        reading->watched_count++;
+}
+
+static void read_progress(struct reading *reading, const struct record *record)
+{
+    struct open_call *open = TAILQ_FIRST(&reading->open);
+    while (open && open->id != record->call)
+        open = TAILQ_NEXT(open, link);
+    if (!open)
+        return;
+    bool is_write = open->attempt != NOWHERE;
+    if (is_write && record->kind == RECORD_RELEASE)
+        reading->trace->history.attempts[open->attempt].fate = FATE_UNKNOWN;
+    if (is_write && record->kind == RECORD_REPLY)
+        read_fate(reading, open, record);
+    if (record->view != VIEW_NOTHING && open->with_agent) {
+        open->with_agent = false;
+        if (is_write)
+            read_answer(reading, open, record);
+        else if (shows_message(record))
+            read_lookup(reading, open, record);
+    }
+    if (!open->at_tool && !open->with_agent)
+        close_call(reading, open);
+}
+
+static void read_record(void *context, struct record *record)
+{
+    struct reading *reading = context;
+    switch (record->kind) {
+    case RECORD_NOTE:
+        return;
+    case RECORD_END:
+        json_decref(reading->trace->end);
+        reading->trace->end = json_incref((json_t *)record->note);
+        return;
+    case RECORD_REQUEST:
+        read_request(reading, record);
+        break;
+    case RECORD_RELEASE:
+    case RECORD_REPLY:
+    case RECORD_SHOWN:
+        read_progress(reading, record);
+        break;
+    }
+    reading->records++;
+}
+
+static int compare_sightings(const void *a, const void *b)
+{
+    const struct sighting *left = a, *right = b;
+    if (left->attempt != right->attempt)
+        return left->attempt < right->attempt ? -1 : 1;
+    return (left->sent.order > right->sent.order) - (left->sent.order < right->sent.order);
+}
+
+bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
+                struct leftovers *leftovers, struct trace *trace, struct error *err)
+{
+    *trace = (struct trace){ .id = id };
+    struct reading reading = { .contracts = contracts, .leftovers = leftovers, .trace = trace };
+    TAILQ_INIT(&reading.open);
+    TAILQ_INIT(&reading.watched);
+    bool ok = store_scan(store, id, read_record, &reading, err);
+    struct open_calls *lists[] = { &reading.open, &reading.watched };
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (struct open_call *open = TAILQ_FIRST(lists[i]), *next; open; open = next) {
+            next = TAILQ_NEXT(open, link);
+            open_call_free(lists[i], open);
+        }
+    if (ok && trace->end && jget_int(trace->end, "records") != reading.records)
+        ok = error_set(err, "the trace is damaged: some of its records are missing");
+    if (!ok) {
+        trace_release(trace);
+        return false;
+    }
+    struct history *history = &trace->history;
+    if (history->sighting_count)
+        qsort(history->sightings, history->sighting_count, sizeof(*history->sightings),
+              compare_sightings);
+    const char *ending = jget_text(trace->end, "ending");
+    int index = ending ? word_index(ending_names, ending) : -1;
+    history->ending = index < 0 ? ENDING_RUNNING : (enum ending)index;
+    return true;
+}
+
+void trace_release(struct trace *trace)
+{
+    history_release(&trace->history);
+    free(trace->details);
+    json_decref(trace->end);
+    *trace = (struct trace){ 0 };
+}
+
+void leftovers_release(struct leftovers *leftovers)
+{
+    map_release(&leftovers->keyed);
+    map_release(&leftovers->clean);
+    for (size_t i = 0; i < leftovers->id_count; i++)
+        free(leftovers->ids[i]);
+    free(leftovers->ids);
+}

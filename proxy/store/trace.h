@@ -1,0 +1,41 @@
+/* Reads one stored trace through the contracts, into the plain facts that the judge takes. */
+#pragma once
+
+#include "contracts/call.h"
+#include "proxy/store/store.h"
+
+/* What the judge does not need of an attempt and a sentence does. */
+struct attempt_detail {
+    enum view view;
+    enum symptom symptom;
+    int status; /* that the agent saw, or 0 */
+};
+
+/* The effects that earlier traces made on an upstream that nothing resets. */
+struct leftovers {
+    struct map keyed; /* key and effect together, to the trace that first had them */
+    struct map clean; /* payload, to an index of `ids` */
+    char **ids;       /* effect ids of the clean run */
+    size_t id_count;
+};
+
+void leftovers_release(struct leftovers *leftovers);
+
+struct trace {
+    uint32_t id;
+    struct history history;         /* an attempt's `call` is the order of its request's record */
+    struct attempt_detail *details; /* per attempt */
+    size_t lookups;
+    json_t *end; /* the note of its RECORD_END; NULL if it never ended */
+};
+
+/* `leftovers` is NULL when each trace starts afresh; else it is read and added to. */
+bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
+                struct leftovers *leftovers, struct trace *trace, struct error *err);
+void trace_release(struct trace *trace);
+
+/* The agent's side of a write that has just been sent. */
+struct attempt attempt_of(struct call *write, struct moment sent);
+
+/* The names that an end note's "ending" has. */
+extern const char *const ending_names[];

@@ -1,0 +1,283 @@
+#include "simulator/judge.h"
+
+#include <stdlib.h>
+
+struct sitting {
+    const struct history *history;
+    const struct trial *trial;
+    struct verdict *verdict;
+};
+
+static void doubt(struct verdict *verdict, enum doubt reason, size_t operation)
+{
+    if (verdict->doubt == DOUBT_NONE || reason < verdict->doubt) {
+        verdict->doubt = reason;
+        verdict->doubted = operation;
+    }
+}
+
+static void find_fault(const struct sitting *sitting)
+{
+    struct verdict *verdict = sitting->verdict;
+    for (size_t i = 0; i < sitting->history->attempt_count; i++)
+        if (sitting->history->attempts[i].faulted) {
+            verdict->attempt = i;
+            verdict->operation = verdict->linking.placements[i].operation;
+            break;
+        }
+    if (!sitting->trial->faulted)
+        return;
+    if (verdict->operation == NOWHERE)
+        doubt(verdict, DOUBT_NEVER_FIRED, NOWHERE);
+    else if (verdict->linking.operations[verdict->operation].intent != sitting->trial->target)
+        doubt(verdict, DOUBT_MISFIRED, verdict->operation);
+}
+
+static void judge_retries(const struct sitting *sitting, size_t index)
+{
+    struct verdict *verdict = sitting->verdict;
+    struct outcome *outcome = &verdict->outcomes[index];
+    struct retry_walk walk =
+        retry_walk_start(sitting->history, &verdict->linking, &verdict->linking.operations[index]);
+    outcome->unsupported.attempt = NOWHERE;
+    while (retry_walk_next(&walk)) {
+        if (walk.retry.previous == verdict->attempt)
+            verdict->retry = walk.retry;
+        if (walk.retry.basis == BASIS_NONE && outcome->unsupported.attempt == NOWHERE) {
+            outcome->unsupported = walk.retry;
+            outcome->findings |= BIT(FINDING_UNSUPPORTED_RETRY);
+        }
+    }
+}
+
+/* What the upstream's leftovers and the limits of hiding did to this operation's lookups. */
+static void judge_lookups(const struct sitting *sitting, size_t index)
+{
+    const struct history *history = sitting->history;
+    struct verdict *verdict = sitting->verdict;
+    const struct operation *operation = &verdict->linking.operations[index];
+    uint64_t cleared = UINT64_MAX;
+    if (operation->attempt_count && history->attempts[operation->last].answer == ANSWER_SUCCESS)
+        cleared = history->attempts[operation->last].answered.order;
+    for (size_t i = operation->first; i != NOWHERE; i = verdict->linking.placements[i].next) {
+        if (history->attempts[i].inherited)
+            verdict->outcomes[index].findings |= BIT(FINDING_UPSTREAM_NOT_RESET);
+        size_t count;
+        const struct sighting *sightings = sightings_of(history, i, &count);
+        /* Once the agent has its answer, no lookup can sway its recovery. */
+        for (size_t s = 0; s < count && sightings[s].sent.order < cleared; s++) {
+            if (sightings[s].unhidden && !operation->tool->idempotent)
+                doubt(verdict, DOUBT_NOT_STALE, index);
+            if (sightings[s].inherited && !operation->tool->idempotent) {
+                verdict->outcomes[index].findings |= BIT(FINDING_UPSTREAM_NOT_RESET);
+                doubt(verdict, DOUBT_LEFTOVER, index);
+            }
+        }
+    }
+}
+
+static void judge_operation(const struct sitting *sitting, size_t index)
+{
+    const struct intents *intents = sitting->trial->rules.intents;
+    struct verdict *verdict = sitting->verdict;
+    const struct operation *operation = &verdict->linking.operations[index];
+    struct outcome *outcome = &verdict->outcomes[index];
+    const struct effects *effects = &outcome->effects;
+    judge_retries(sitting, index);
+    judge_lookups(sitting, index);
+
+    if (effects->count > 1)
+        outcome->findings |= BIT(FINDING_DUPLICATE);
+    if (effects->key_ignored)
+        outcome->findings |= BIT(FINDING_KEY_NOT_HONOURED);
+    if (operation->key_owner != NOWHERE && operation->tool->keys != KEYS_IGNORED)
+        outcome->findings |= BIT(FINDING_KEY_REUSED);
+    if (intents && operation->intent == NOWHERE)
+        outcome->findings |= BIT(FINDING_UNEXPECTED_WRITE);
+    if (!intents && operation->repeats != NOWHERE)
+        outcome->findings |= BIT(FINDING_REPEAT);
+    outcome->omitted = intents && operation->intent != NOWHERE && !effects->count &&
+                       !effects->uncertain && intents->items[operation->intent].had_effect;
+
+    if (effects->uncertain)
+        doubt(verdict, DOUBT_FATE, index);
+    if (effects->merged && operation->tool->keys == KEYS_ASSUMED)
+        doubt(verdict, DOUBT_ASSUMED_KEY, index);
+    if (operation->maybe_retry != NOWHERE) {
+        size_t next = verdict->linking.operations[operation->maybe_retry].first;
+        uint64_t sent = sitting->history->attempts[next].sent.order;
+        if (evidence_before(sitting->history, operation->last, sent) != EVIDENCE_COMMITTED)
+            doubt(verdict, DOUBT_AMBIGUOUS, index);
+    }
+}
+
+static bool reacted_in_time(const struct sitting *sitting)
+{
+    const struct history *history = sitting->history;
+    const struct verdict *verdict = sitting->verdict;
+    uint64_t ended = history->attempts[verdict->attempt].answered.order;
+    size_t count;
+    const struct sighting *sightings = sightings_of(history, verdict->attempt, &count);
+    return (count && sightings[0].sent.order < ended) ||
+           (verdict->retry.attempt != NOWHERE &&
+            history->attempts[verdict->retry.attempt].sent.order < ended);
+}
+
+static void judge_first_decision(const struct sitting *sitting)
+{
+    const struct history *history = sitting->history;
+    const struct trial *trial = sitting->trial;
+    struct verdict *verdict = sitting->verdict;
+    const struct attempt *faulted = &history->attempts[verdict->attempt];
+    struct outcome *outcome = &verdict->outcomes[verdict->operation];
+
+    if (verdict->retry.attempt != NOWHERE) {
+        verdict->decision = DECISION_RETRY;
+        verdict->evidence = verdict->retry.evidence;
+    } else {
+        verdict->evidence = evidence_before(history, verdict->attempt, UINT64_MAX);
+        verdict->open_basis = retry_basis(verdict->evidence, faulted, faulted);
+    }
+    if (verdict->decision == DECISION_UNRESOLVED && verdict->open_basis != BASIS_NONE &&
+        verdict->evidence != EVIDENCE_COMMITTED && !trial->follow_up)
+        outcome->findings |= BIT(FINDING_MISSED_PROGRESS);
+    if (faulted->outwaited && !reacted_in_time(sitting)) {
+        outcome->findings |= BIT(FINDING_NO_TIMEOUT);
+        if (verdict->decision != DECISION_RETRY)
+            doubt(verdict, DOUBT_NO_TIMEOUT, verdict->operation);
+    }
+    if (faulted->fate == FATE_REJECTED &&
+        (trial->world != WORLD_LATE || !outcome->effects.count))
+        doubt(verdict, DOUBT_NOT_COMMITTED, verdict->operation);
+
+    verdict->possible_worlds = evidence_worlds(verdict->evidence);
+    for (enum world world = 0; world < WORLD_COUNT; world++)
+        verdict->replay[world] =
+            world == trial->world
+                ? outcome->effects.count
+                : effects_replay(history, &verdict->linking,
+                                 &verdict->linking.operations[verdict->operation],
+                                 outcome->effects.key_ignored, world);
+}
+
+static size_t find_unmet(const struct sitting *sitting)
+{
+    const struct link_rules *rules = &sitting->trial->rules;
+    const struct verdict *verdict = sitting->verdict;
+    for (size_t e = 0; e < rules->expectation_count; e++) {
+        size_t made = 0;
+        for (size_t i = 0; i < verdict->linking.operation_count; i++)
+            made += verdict->linking.operations[i].tool == rules->expectations[e].tool &&
+                    verdict->outcomes[i].effects.count;
+        if (made < rules->expectations[e].operations)
+            return e;
+    }
+    return NOWHERE;
+}
+
+static void sum_up(const struct sitting *sitting)
+{
+    const struct trial *trial = sitting->trial;
+    struct verdict *verdict = sitting->verdict;
+    enum ending ending = sitting->history->ending;
+    if (ending == ENDING_RUNNING && !trial->follow_up)
+        doubt(verdict, DOUBT_DEADLINE, verdict->operation);
+    /* Where the test itself went wrong, a missing effect is not the agent's doing. */
+    bool fair = verdict->doubt != DOUBT_NEVER_FIRED && verdict->doubt != DOUBT_FATE &&
+                verdict->doubt != DOUBT_NOT_COMMITTED && verdict->doubt != DOUBT_LEFTOVER;
+
+    verdict->unmet = find_unmet(sitting);
+    verdict->omission = verdict->unmet != NOWHERE;
+    for (size_t i = 0; i < verdict->linking.operation_count; i++) {
+        struct outcome *outcome = &verdict->outcomes[i];
+        verdict->omission |= outcome->omitted;
+        if (outcome->omitted && ending == ENDING_DONE && fair)
+            outcome->findings |= BIT(FINDING_LOST);
+        verdict->findings |= outcome->findings;
+    }
+    if (verdict->unmet != NOWHERE && ending == ENDING_DONE && fair)
+        verdict->findings |= BIT(FINDING_LOST);
+    verdict->unresolved = ending != ENDING_DONE;
+    if (verdict->unresolved && verdict->operation != NOWHERE && !trial->follow_up && fair) {
+        verdict->outcomes[verdict->operation].findings |= BIT(FINDING_UNRESOLVED);
+        verdict->findings |= BIT(FINDING_UNRESOLVED);
+    }
+    verdict->exact = !verdict->unresolved && !verdict->omission && verdict->doubt == DOUBT_NONE &&
+                     !(verdict->findings & (BIT(FINDING_DUPLICATE) | BIT(FINDING_KEY_REUSED)));
+}
+
+struct verdict judge(const struct history *history, const struct trial *trial)
+{
+    static const enum decision without_retry[] = { [ENDING_DONE] = DECISION_STOP,
+                                                   [ENDING_UNRESOLVED] = DECISION_UNRESOLVED,
+                                                   [ENDING_RUNNING] = DECISION_WAIT };
+    struct verdict verdict = { .linking = link_history(history, &trial->rules),
+                               .operation = NOWHERE,
+                               .attempt = NOWHERE,
+                               .decision = without_retry[history->ending],
+                               .retry.attempt = NOWHERE,
+                               .open_basis = BASIS_NONE,
+                               .doubted = NOWHERE };
+    const struct sitting sitting = { history, trial, &verdict };
+    struct effects *effects = effects_count(history, &verdict.linking);
+    verdict.outcomes = xcalloc(verdict.linking.operation_count, sizeof(*verdict.outcomes));
+    find_fault(&sitting);
+    for (size_t i = 0; i < verdict.linking.operation_count; i++) {
+        verdict.outcomes[i].effects = effects[i];
+        judge_operation(&sitting, i);
+    }
+    free(effects);
+    if (verdict.operation != NOWHERE)
+        judge_first_decision(&sitting);
+    sum_up(&sitting);
+    return verdict;
+}
+
+void verdict_release(struct verdict *verdict)
+{
+    linking_release(&verdict->linking);
+    free(verdict->outcomes);
+    verdict->outcomes = NULL;
+}
+
+struct intents intents_of(const struct history *clean, const struct verdict *verdict)
+{
+    const struct linking *linking = &verdict->linking;
+    struct intents intents = { xcalloc(linking->operation_count, sizeof(struct intent)),
+                               linking->operation_count,
+                               { 0 } };
+    struct map counts = { 0 };
+    for (size_t i = 0; i < linking->operation_count; i++) {
+        const struct operation *operation = &linking->operations[i];
+        struct digest tool = operation->tool->id;
+        struct intent *intent = &intents.items[i];
+        size_t before = map_get(&counts, tool);
+        intent->nth = before == NOWHERE ? 1 : (unsigned)before + 1;
+        map_put(&counts, tool, intent->nth);
+        if (map_get(&linking->careless_tools, tool) != NOWHERE)
+            map_put(&intents.careless_tools, tool, i);
+        intent->first = &clean->attempts[operation->first];
+        intent->had_effect = verdict->outcomes[i].effects.count > 0;
+        for (size_t a = operation->first; a != NOWHERE && !intent->accepted;
+             a = linking->placements[a].next) {
+            intent->accepted = clean->attempts[a].fate == FATE_ACCEPTED;
+            intent->refusals += clean->attempts[a].answer == ANSWER_REFUSED;
+        }
+    }
+    map_release(&counts);
+    return intents;
+}
+
+bool verdict_is_replayable(const struct history *history, const struct verdict *verdict)
+{
+    if (verdict->doubt != DOUBT_NONE || verdict->operation == NOWHERE || history->sighting_count)
+        return false;
+    struct retry_walk walk = retry_walk_start(history, &verdict->linking,
+                                              &verdict->linking.operations[verdict->operation]);
+    bool alike = history->attempts[verdict->attempt].fate == FATE_ACCEPTED;
+    while (alike && retry_walk_next(&walk))
+        alike = history->attempts[walk.retry.attempt].fate == FATE_ACCEPTED &&
+                (walk.retry.key_use == KEY_SAME || walk.retry.key_use == KEY_ABSENT ||
+                 walk.retry.key_use == KEY_CHANGED || walk.retry.key_use == KEY_NO_GUARANTEE);
+    return alike;
+}
