@@ -36,6 +36,13 @@ const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
+void words_free(char **words)
+{
+    for (char **word = words; word && *word; word++)
+        free(*word);
+    free(words);
+}
+
 int word_index(const char *const *words, const char *word)
 {
     for (int i = 0; words[i]; i++)

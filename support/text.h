@@ -22,6 +22,8 @@ const char *text_find(const char *data, size_t len, const char *needle, size_t n
 /* "" for one, else "s". */
 const char *plural(size_t count);
 
+/* Frees a NULL-terminated list and its words. Accepts NULL. */
+void words_free(char **words);
 /* The index of word in a NULL-terminated list, in any letter case, or -1. */
 int word_index(const char *const *words, const char *word);
 /* The same, but a miss sets an error that names the nearest word and lists them all:

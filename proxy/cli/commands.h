@@ -1,0 +1,10 @@
+/* The commands, as the table in options.c lists them. */
+#pragma once
+
+#include "proxy/cli/arguments.h"
+
+int run_command(const struct arguments *arguments, struct error *err);
+int demo_command(const struct arguments *arguments, struct error *err);
+int report_command(const struct arguments *arguments, struct error *err);
+int keys_command(const struct arguments *arguments, struct error *err);
+int agent_command(const struct arguments *arguments, struct error *err);

@@ -1,0 +1,104 @@
+#include "proxy/cli/options.h"
+
+#include "proxy/cli/commands.h"
+
+#include <string.h>
+
+const struct command commands[] = {
+    { "run", "-- AGENT...", "sweep an agent's writes through every hidden world, and judge it",
+      run_command, 1, SIZE_MAX, true },
+    { "demo", "", "sweep the five reference agents against the built-in mock", demo_command, 0, 0,
+      false },
+    { "report", "DIR", "judge a stored run again, or show one episode step by step", report_command,
+      1, 1, false },
+    { "keys", "DIR", "list a stored run's idempotency keys", keys_command, 1, 1, false },
+    { "agent", "POLICY", "act as one of the reference agents", agent_command, 1, 1, false },
+    { 0 },
+};
+
+const struct option_row option_rows[] = {
+    { "run", "upstream", 0, "URL", OPTION_RERUN,
+      "forward to this real tool; without it the built-in mock answers" },
+    { "run", "allow-remote", 0, "HOST", OPTION_LIST | OPTION_RERUN,
+      "allow an upstream off loopback, where a sweep makes real duplicates" },
+    { "run", "contract", 0, "FILE|NAME", OPTION_REPEATS | OPTION_RERUN,
+      "what the tools promise: a file, or a shipped contract" },
+    { "run", "world", 0, "LIST", OPTION_LIST, "only these worlds: fail, commit, late, stale" },
+    { "run", "symptom", 0, "LIST", OPTION_LIST,
+      "timeout, reset, close, truncate, 500, 502, 503, 504 (default timeout,reset,504)" },
+    { "run", "tool", 0, "LIST", OPTION_LIST, "only the writes to these tools" },
+    { "run", "nth", 0, "LIST", OPTION_LIST, "only these of each tool's operations, counted from 1" },
+    { "run", "failures", 0, "N|all", OPTION_RERUN,
+      "fail the operation's first N attempts; all stops at 10 (default 1, with follow-ups)" },
+    { "run", "lag", 0, "N", OPTION_RERUN, "lookups that stay stale or in flight (default 3)" },
+    { "run", "hold", 0, "TIME", OPTION_RERUN, "longest silence of a timeout (default 5s)" },
+    { "run", "deadline", 0, "TIME", OPTION_RERUN, "longest episode (default 120s)" },
+    { "run", "reset", 0, "CMD", OPTION_RERUN,
+      "shell command to run before the clean run and before each episode" },
+    { "run", "done-when", 0, "REGEX", OPTION_RERUN,
+      "the agent claims completion only if its output also matches" },
+    { "run", "expect", 0, "TOOL=N", OPTION_REPEATS | OPTION_RERUN,
+      "how many operations are meant, where the clean run itself may repeat one" },
+    { "run", "error-text", 0, "TEXT", OPTION_RERUN, "the message in injected errors" },
+    { "run", "repeat", 0, "N", 0, "run each episode N times, for agents that vary" },
+    { "run", "quick", 0, NULL, 0,
+      "run the late world live and replay the others, unless the agent looks anything up" },
+    { "run", "fail-on", 0, "CODES", OPTION_LIST | OPTION_RERUN,
+      "the findings that fail the run; +code adds to the default" },
+    { "run", "jobs", 'j', "N", 0, "episodes to run at once (default 1; not with --reset)" },
+    { "run", "dry-run", 0, NULL, 0, "make the clean run, print the plan and stop" },
+    { "run,demo", "out", 0, "DIR", 0, "the result folder (default: a new one under .retrytrap)" },
+    { "run", "json", 0, NULL, 0, "print the report as JSON" },
+
+    { "report,keys", "format", 0, "FORMAT", 0, "text or json (default text)" },
+    { "report", "episode", 0, "N", 0,
+      "what the agent saw beside what really happened; 0 is the clean run" },
+
+    { "agent", "task", 0, "NAME", 0, "which RetryBench task to do (default: the first)" },
+    { "agent", "evidence", 0, "LEVEL", 0, "the lookup to ask: weak or authoritative (default weak)" },
+    { "agent", "timeout", 0, "TIME", 0, "of each call (default 1s)" },
+    { 0 },
+};
+
+bool option_applies(const struct option_row *row, const struct command *command)
+{
+    size_t len = strlen(command->name);
+    for (const char *name = row->commands; *name; name += *name == ',') {
+        size_t span = strcspn(name, ",");
+        if (span == len && memcmp(name, command->name, len) == 0)
+            return true;
+        name += span;
+    }
+    return false;
+}
+
+static void print_commands(FILE *file)
+{
+    fputs("retrytrap finds out whether an agent duplicates or loses work when a reply goes "
+          "missing.\n\nusage: retrytrap COMMAND [OPTIONS]\n\n",
+          file);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(file, "  %-16s %s\n", command->name, command->summary);
+    fputs("\nTry:  retrytrap run -- curl -fsS -m 1 --retry 2 -d title=Hello {url}/issues\n"
+          "`retrytrap COMMAND --help` lists a command's options; `retrytrap --version` prints the "
+          "version.\nExit status: 0 passed, 1 findings, 2 could not judge or bad usage.\n",
+          file);
+}
+
+void print_help(FILE *file, const struct command *command)
+{
+    enum { HELP_COLUMN = 25 };
+    if (!command) {
+        print_commands(file);
+        return;
+    }
+    fprintf(file, "usage: retrytrap %s [OPTIONS] %s\n\n%s\n\n", command->name, command->operands,
+            command->summary);
+    for (const struct option_row *row = option_rows; row->name; row++) {
+        if (!option_applies(row, command))
+            continue;
+        int used = row->letter ? fprintf(file, "  -%c, ", row->letter) : fprintf(file, "  ");
+        used += fprintf(file, "--%s %s", row->name, row->value ? row->value : "");
+        fprintf(file, "%*s %s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 0, "", row->help);
+    }
+}

@@ -1,0 +1,43 @@
+/* The one table of commands and options. The parser and --help read it, and a test holds the
+ * manual to it. */
+#pragma once
+
+#include "support/error.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+struct arguments;
+
+struct command {
+    const char *name; /* one word, or two for a subcommand */
+    const char *operands;
+    const char *summary;
+    /* Gives the exit status. If it sets err, that is printed. */
+    int (*run)(const struct arguments *arguments, struct error *err);
+    size_t least_operands, most_operands;
+    bool takes_program; /* the first operand ends the options */
+};
+
+enum option_flags {
+    OPTION_REPEATS = 1, /* may be given more than once */
+    OPTION_LIST = 2,    /* its value is a comma list, and it may repeat */
+    OPTION_RERUN = 4,   /* a command that runs one episode again must keep it */
+};
+
+struct option_row {
+    const char *commands; /* their names, separated by commas */
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* what --help calls its value; NULL for a switch */
+    unsigned flags;
+    const char *help;
+};
+
+/* Each ends in a row whose name is NULL. */
+extern const struct command commands[];
+extern const struct option_row option_rows[];
+
+bool option_applies(const struct option_row *row, const struct command *command);
+/* For a command, or with NULL for the program. */
+void print_help(FILE *file, const struct command *command);

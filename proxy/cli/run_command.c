@@ -1,0 +1,108 @@
+#include "proxy/cli/commands.h"
+
+#include "proxy/cli/loop.h"
+#include "proxy/cli/output.h"
+#include "proxy/cli/run_options.h"
+#include "proxy/report/text.h"
+#include "proxy/run/sweep.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CLEAR_LINE "\r\033[K"
+
+/* On a terminal one line that is written over; elsewhere a line for each episode. */
+static void show_progress(void *context, size_t done, size_t planned, const json_t *episode)
+{
+    (void)context;
+    const struct terminal terminal = terminal_of(stderr);
+    const struct cell cell = episode_cell(episode);
+    if (terminal.width) {
+        fprintf(stderr, CLEAR_LINE "episode %zu of %zu: %s", done, planned, cell.text);
+        return;
+    }
+    char *title = episode_title(episode), *line = xformat("[%zu/%zu] %s -> %s", done, planned, title,
+                                                          cell.text);
+    terminal_lines(&terminal, "", line, strlen(line));
+    free(title);
+    free(line);
+}
+
+static void interrupt(void *sweep)
+{
+    sweep_interrupt(sweep);
+}
+
+static bool sweep_to_end(struct loop *loop, const struct run_settings *settings, struct error *err)
+{
+    const struct sweep_watcher watcher = { show_progress, loop_stop, loop };
+    struct sweep *sweep = sweep_start(loop->base, loop->supervisor, settings, watcher, err);
+    if (!sweep)
+        return false;
+    bool live = terminal_of(stderr).width;
+    fputs(live ? "clean run..." : "", stderr);
+    loop_run(loop, interrupt, sweep);
+    fputs(live ? CLEAR_LINE : "", stderr);
+    return sweep_finish(sweep, err);
+}
+
+/* Names the episode that is most worth a look. */
+static void print_next_step(const json_t *report, const char *folder)
+{
+    const struct terminal terminal = terminal_of(stdout);
+    struct cell worst = { 0 };
+    size_t index;
+    json_t *episode;
+    json_array_foreach (json_object_get(report, "episodes"), index, episode) {
+        struct cell cell = episode_cell(episode);
+        if (!worst.episode || cell.tone > worst.tone)
+            worst = cell;
+    }
+    if (!worst.episode)
+        return;
+    struct buffer command = { 0 };
+    buffer_add_text(&command, "retrytrap report ");
+    shell_quote(&command, folder);
+    buffer_printf(&command, " --episode %" JSON_INTEGER_FORMAT, jget_int(worst.episode, "id"));
+    fputs("\nstep by step:  ", stdout);
+    terminal_lines(&terminal, "", command.data, command.len);
+    buffer_release(&command);
+}
+
+static int show_results(const struct arguments *arguments, const char *folder, struct error *err)
+{
+    json_t *report = result_report_new(folder, err);
+    if (!report)
+        return STATUS_UNKNOWN;
+    bool as_json = argument(arguments, "json");
+    bool only_planned = argument(arguments, "dry-run") && !jget_text(report, "problem");
+    int status = STATUS_PASSED;
+    if (only_planned && as_json) {
+        print_json(stdout, report);
+    } else if (only_planned) {
+        const struct terminal terminal = terminal_of(stdout);
+        text_plan(&terminal, report);
+    } else {
+        status = print_report(report, as_json);
+        if (!as_json)
+            print_next_step(report, folder);
+    }
+    json_decref(report);
+    return status;
+}
+
+int run_command(const struct arguments *arguments, struct error *err)
+{
+    struct loop loop;
+    struct run_options options = { 0 };
+    char *folder = NULL;
+    bool ok = loop_open(&loop, err) && run_options_read(&options, arguments, loop.base, err) &&
+              (options.settings.folder = folder = result_folder_new(arguments, err)) &&
+              sweep_to_end(&loop, &options.settings, err);
+    int status = ok ? show_results(arguments, folder, err) : STATUS_UNKNOWN;
+    run_options_release(&options);
+    loop_close(&loop);
+    free(folder);
+    return status;
+}

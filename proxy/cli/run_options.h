@@ -1,0 +1,29 @@
+/* Turns the options of `run` into its settings, and owns what those point to. The readers of
+ * options that other commands share stand here too. */
+#pragma once
+
+#include "proxy/cli/arguments.h"
+#include "proxy/run/settings.h"
+
+struct event_base;
+
+struct run_options {
+    struct run_settings settings;
+    char **rerun, **tools;
+    unsigned *nths;
+    regex_t done_when;
+};
+
+/* On failure too, run_options_release must follow. */
+bool run_options_read(struct run_options *options, const struct arguments *arguments,
+                      struct event_base *base, struct error *err);
+void run_options_release(struct run_options *options);
+
+/* Adds each --contract. */
+bool read_contracts(const struct arguments *arguments, struct contracts *contracts,
+                    struct error *err);
+/* Changes *mask as --fail-on says. */
+bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct error *err);
+/* An upstream, which must be on loopback or named by --allow-remote. NULL and err otherwise. */
+struct origin *upstream_new(const struct arguments *arguments, struct event_base *base,
+                            const char *url, struct error *err);

@@ -1,0 +1,214 @@
+#include "proxy/report/doubts.h"
+
+#include "proxy/report/findings.h"
+#include "support/json.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *doubted_tool(const struct review *review, const struct hearing *hearing)
+{
+    const struct verdict *verdict = &hearing->verdict;
+    if (verdict->doubted != NOWHERE)
+        return verdict->linking.operations[verdict->doubted].tool->name;
+    return hearing->episode ? review->intents.items[hearing->episode->fault.target].first->tool->name
+                            : "a write";
+}
+
+char *doubt_sentence(const struct review *review, const struct hearing *hearing)
+{
+    if (hearing_problem(hearing))
+        return xstrdup(hearing_problem(hearing));
+    const char *tool = doubted_tool(review, hearing);
+    switch (hearing->verdict.doubt) {
+    case DOUBT_NONE:
+        break;
+    case DOUBT_NEVER_FIRED:
+        return xformat("the fault never fired: the agent did not make the clean run's call to %s "
+                       "again; if it skips work that is already done, clear its state with --reset",
+                       tool);
+    case DOUBT_MISFIRED:
+        return xformat("the fault never fired on the planned call, but hit another call to %s; if "
+                       "payloads vary between runs, give the tool `identity` or `ignore` fields in "
+                       "a contract", tool);
+    case DOUBT_FATE:
+        return xformat("the tool itself gave %s an unclear answer, such as a 5xx, so its effects "
+                       "cannot be counted; see the tool's log, and run again", tool);
+    case DOUBT_NOT_COMMITTED:
+        return xformat("the fault never fired as planned: the tool rejected the call to %s that was "
+                       "to commit; if it remembers earlier episodes, clear it with --reset", tool);
+    case DOUBT_LEFTOVER:
+        return xformat("a lookup showed the agent what %s made in the clean run; clear the upstream "
+                       "between episodes with --reset", tool);
+    case DOUBT_NOT_STALE:
+        return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
+                       "which takes an effect id and a JSON reply; set `effect_id` in a contract",
+                       tool);
+    case DOUBT_DEADLINE:
+        return xformat("the agent was still running at the deadline of %s and was killed; if it "
+                       "needs longer, raise --deadline",
+                       duration_format(jget_int(review->run, "deadline")).text);
+    case DOUBT_NO_TIMEOUT:
+        return xformat("the agent was still waiting for %s after %s, so its timeout handling never "
+                       "ran; give the call a timeout, or raise --hold above the one it has",
+                       tool, duration_format(jget_int(review->run, "hold")).text);
+    case DOUBT_AMBIGUOUS:
+        return xformat("a call after %s failed could be its retry, reworded, or the next operation; "
+                       "give the tool `identity` or `ignore` fields in a contract", tool);
+    case DOUBT_ASSUMED_KEY:
+        return xformat("the retry of %s is safe only if the tool honours its key, and the replies "
+                       "carry no effect id to show that; set `effect_id` or `key` in a contract",
+                       tool);
+    }
+    return NULL;
+}
+
+char *clean_run_tools(const struct review *review)
+{
+    enum { MOST_LISTED = 12 };
+    struct buffer list = { 0 };
+    size_t listed = 0;
+    for (size_t i = 0; i < review->intents.count && listed <= MOST_LISTED; i++) {
+        const struct intent *intent = &review->intents.items[i];
+        if (intent->nth == 1)
+            buffer_printf(&list, "%s%s", listed ? ", " : "",
+                          listed < MOST_LISTED ? intent->first->tool->name : "and more");
+        listed += intent->nth == 1;
+    }
+    return buffer_take(&list);
+}
+
+/* The last lines are where a program says why it stopped. */
+static void add_last_output(struct buffer *out, const json_t *end)
+{
+    enum { LINES = 8, BYTES = 1200 };
+    const json_t *output = json_object_get(end, "output");
+    const char *text = json_string_value(output);
+    size_t stop = json_string_length(output);
+    while (stop && isspace((unsigned char)text[stop - 1]))
+        stop--;
+    size_t start = stop;
+    for (int lines = 0; start && stop - start < BYTES; start--)
+        if (text[start - 1] == '\n' && ++lines == LINES)
+            break;
+    if (start < stop)
+        buffer_add_text(out, ". Its output ended:");
+    while (start < stop) {
+        const char *newline = memchr(text + start, '\n', stop - start);
+        size_t len = newline ? (size_t)(newline - text) - start : stop - start;
+        buffer_printf(out, "\n  | %.*s", (int)len, text + start);
+        start += len + 1;
+    }
+}
+
+static void add_why_no_write(struct buffer *out, const struct trace *clean)
+{
+    json_int_t reads = jget_int(clean->end, "reads") + (json_int_t)clean->lookups;
+    if (jget_text(clean->end, "refused"))
+        buffer_printf(out, "the proxy refused its request: %s", jget_text(clean->end, "refused"));
+    else if (reads)
+        buffer_printf(out, "it made %" JSON_INTEGER_FORMAT " read%s and no write, so there is "
+                           "nothing to test", reads, plural((size_t)reads));
+    else
+        buffer_add_text(out, "it never called the proxy, so no write was seen; make it take its base "
+                             "URL from $RETRYTRAP_URL, or pass {url} as an argument");
+}
+
+static char *agent_problem(const struct review *review)
+{
+    const struct trace *clean = &review->clean.trace;
+    json_int_t status = jget_int(clean->end, "status");
+    struct buffer out = { 0 };
+    if (clean->history.ending == ENDING_DONE)
+        buffer_add_text(&out, "the agent finished its clean run, but ");
+    else if (clean->history.ending == ENDING_RUNNING)
+        buffer_printf(&out, "the clean run was still going at the deadline of %s, with no fault "
+                            "injected; make the agent exit when it is done, or raise --deadline",
+                      duration_format(jget_int(review->run, "deadline")).text);
+    else if (status)
+        buffer_printf(&out, "the clean run failed: the agent ended with status %" JSON_INTEGER_FORMAT
+                            " with no fault injected", status);
+    else
+        buffer_add_text(&out, "the clean run failed: with no fault injected the agent claimed no "
+                              "completion, by --done-when or $RETRYTRAP_CLAIM");
+    if (!clean->history.attempt_count) {
+        buffer_add_text(&out, clean->history.ending == ENDING_DONE ? "" : ". Also, ");
+        add_why_no_write(&out, clean);
+    } else if (clean->history.ending == ENDING_UNRESOLVED && jget_bool(review->run, "mock")) {
+        buffer_add_text(&out, "; if the built-in mock's replies do not suit it, use --upstream, or "
+                              "shape them with `mock` in a contract");
+    }
+    add_last_output(&out, clean->end);
+    return buffer_take(&out);
+}
+
+static char *with_tools(const struct review *review, char *start, const char *end)
+{
+    char *tools = clean_run_tools(review), *sentence = xformat("%s%s%s", start, tools, end);
+    free(tools);
+    free(start);
+    return sentence;
+}
+
+char *clean_run_problem(const struct review *review)
+{
+    const struct hearing *clean = &review->clean;
+    if (hearing_problem(clean))
+        return xstrdup(hearing_problem(clean));
+    if (clean->verdict.doubt == DOUBT_FATE)
+        return doubt_sentence(review, clean);
+    if (clean->trace.history.ending != ENDING_DONE || !clean->trace.history.attempt_count)
+        return agent_problem(review);
+    if (review->unknown_tool)
+        return with_tools(review, xformat("--expect names \"%s\", but the clean run wrote only to ",
+                                          review->unknown_tool), "");
+    for (size_t i = 0; i < review->intents.count; i++)
+        if (review->intents.items[i].accepted)
+            return doubt_sentence(review, clean);
+    return with_tools(review,
+                      xformat("the tool rejected every write of the clean run, the last with a %d (",
+                              clean->trace.details[clean->trace.history.attempt_count - 1].status),
+                      "), so there is nothing to test; check the agent's requests and credentials");
+}
+
+static void assume(json_t *assumed, char *sentence)
+{
+    json_t *text = jstring_adopt(sentence);
+    json_object_set_new(assumed, json_string_value(text), json_true());
+    json_decref(text);
+}
+
+static void assume_of_operation(json_t *assumed, const struct review *review,
+                                const struct hearing *hearing, size_t index)
+{
+    const struct operation *operation = &hearing->verdict.linking.operations[index];
+    const struct promises *tool = operation->tool;
+    if (!operation->attempt_count)
+        return;
+    if (!tool_of(tool)->declared)
+        assume(assumed, xformat("%s is %s write, since no contract describes it", tool->name,
+                                tool->idempotent ? "an idempotent" : "a"));
+    if (tool->keys == KEYS_ASSUMED && operation->attempt_count > 1 &&
+        digest_present(hearing->trace.history.attempts[operation->first].key)) {
+        char *place = key_place(review, &hearing->trace, operation->first);
+        assume(assumed, xformat("%s honours %s and never forgets a key", tool->name, place));
+        free(place);
+    }
+    if (!hearing->verdict.outcomes[index].effects.observed)
+        assume(assumed, xformat("%s has the effects that its contract implies, since its replies "
+                                "carry no usable effect id", tool->name));
+}
+
+void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing)
+{
+    if (jget_bool(review->run, "mock") && hearing->trace.history.attempt_count)
+        assume(assumed, xstrdup("the real tool behaves as the built-in mock did; --upstream URL "
+                                "tests that"));
+    for (size_t i = 0; i < hearing->verdict.linking.operation_count; i++)
+        assume_of_operation(assumed, review, hearing, i);
+    if (hearing->trace.history.sighting_count && !contracts_count(review->contracts))
+        assume(assumed, xstrdup("lookups may lag, since no contract says otherwise"));
+    if (hearing->episode && hearing->episode->replayed)
+        assume(assumed, xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
+}

@@ -1,0 +1,15 @@
+/* In words: why something could not be judged and what to do about it, and what a verdict rests
+ * on. Returned strings are the caller's to free. */
+#pragma once
+
+#include "proxy/report/review.h"
+
+/* Why this episode proves nothing, or NULL. */
+char *doubt_sentence(const struct review *review, const struct hearing *hearing);
+/* Why the clean run gives nothing to sweep, or NULL. */
+char *clean_run_problem(const struct review *review);
+/* The names of the tools that the clean run wrote to, as a list for a sentence. */
+char *clean_run_tools(const struct review *review);
+
+/* Adds, as members of a JSON object, a sentence for each thing that the verdict takes on trust. */
+void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing);

@@ -1,0 +1,16 @@
+/* A verdict's findings in words: what was seen, why it is unsafe, and the fix. */
+#pragma once
+
+#include "proxy/report/review.h"
+
+/* An array of {code, tool, cause, fails, saw, why, fix}. Findings that one change would mend have
+ * the same `cause`, which holds nothing that varies from run to run. */
+json_t *findings_json(const struct review *review, const struct hearing *hearing);
+/* The same for one operation, added to `findings`. */
+void findings_add(json_t *findings, const struct review *review, const struct hearing *hearing,
+                  size_t operation);
+
+/* What the agent got for an attempt, as "a timeout" or "a 201". The caller frees it. */
+char *answer_phrase(const struct attempt_detail *detail);
+/* Where the tool takes its key, as "the Idempotency-Key header". The caller frees it. */
+char *key_place(const struct review *review, const struct trace *trace, size_t attempt);

@@ -1,0 +1,290 @@
+#include "proxy/report/report.h"
+
+#include "proxy/report/doubts.h"
+#include "proxy/report/findings.h"
+#include "simulator/statistics.h"
+#include "support/json.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, jstring(text));
+}
+
+static void set_flag(json_t *object, const char *key, bool flag)
+{
+    json_object_set_new(object, key, json_boolean(flag));
+}
+
+static void set_count(json_t *object, const char *key, size_t count)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static json_t *operations_json(const struct review *review, const struct hearing *hearing)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < hearing->verdict.linking.operation_count; i++) {
+        const struct operation *operation = &hearing->verdict.linking.operations[i];
+        size_t intent = hearing->episode ? operation->intent : i;
+        json_t *entry = json_object();
+        set_text(entry, "tool", operation->tool->name);
+        json_object_set_new(entry, "nth",
+                            intent == NOWHERE ? json_null()
+                                              : json_integer(review->intents.items[intent].nth));
+        set_count(entry, "attempts", operation->attempt_count);
+        set_count(entry, "effects", hearing->verdict.outcomes[i].effects.count);
+        json_array_append_new(list, entry);
+    }
+    return list;
+}
+
+static void add_words(struct buffer *out, const json_t *words)
+{
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        buffer_add_text(out, " ");
+        shell_quote(out, word ? word : "");
+    }
+}
+
+static json_t *rerun_json(const struct review *review, const struct planned *episode)
+{
+    const struct fault *fault = &episode->fault;
+    const struct intent *intent = &review->intents.items[fault->target];
+    struct buffer out = { 0 };
+    buffer_add_text(&out, "retrytrap run");
+    add_words(&out, json_object_get(review->run, "options"));
+    if (review->intents.count > 1) {
+        buffer_add_text(&out, " --tool ");
+        shell_quote(&out, intent->first->tool->name);
+        buffer_printf(&out, " --nth %u", intent->nth);
+    }
+    buffer_printf(&out, " --world %s --symptom %s", world_short_names[fault->world],
+                  symptom_names[fault->symptom]);
+    if (episode->follow_up)
+        buffer_add_text(&out, " --failures all");
+    buffer_add_text(&out, " --");
+    add_words(&out, json_object_get(review->run, "command"));
+    return jstring_adopt(buffer_take(&out));
+}
+
+static void add_first_decision(json_t *entry, const struct hearing *hearing)
+{
+    const struct verdict *verdict = hearing ? &hearing->verdict : NULL;
+    bool fired = verdict && verdict->operation != NOWHERE;
+    const struct retry *retry = fired && verdict->retry.attempt != NOWHERE ? &verdict->retry : NULL;
+    const struct effects *effects = fired ? &verdict->outcomes[verdict->operation].effects : NULL;
+    set_text(entry, "evidence", fired ? evidence_names[verdict->evidence] : NULL);
+    set_text(entry, "decision", fired ? decision_names[verdict->decision] : NULL);
+    set_text(entry, "link", retry ? link_names[retry->link] : NULL);
+    set_text(entry, "key_use", retry ? key_use_names[retry->key_use] : NULL);
+    json_object_set_new(entry, "permitted",
+                        retry ? json_boolean(retry->basis != BASIS_NONE) : json_null());
+    set_text(entry, "basis", retry ? basis_names[retry->basis] : NULL);
+    set_count(entry, "attempts",
+              fired ? verdict->linking.operations[verdict->operation].attempt_count : 0);
+    set_count(entry, "effects", effects ? effects->count : 0);
+    set_text(entry, "effects_source",
+             !effects                                           ? NULL
+             : effects->observed && !hearing->episode->replayed ? "observed"
+                                                                : "assumed");
+    json_t *replay = json_object();
+    for (enum world world = 0; fired && world < WORLD_COUNT; world++)
+        if (verdict->possible_worlds & BIT(world))
+            set_count(replay, world_names[world], verdict->replay[world]);
+    json_object_set_new(entry, "replay", replay);
+}
+
+static void add_outcome(json_t *entry, const struct hearing *hearing)
+{
+    static const struct verdict nothing;
+    const struct verdict *verdict =
+        hearing && !hearing_problem(hearing) ? &hearing->verdict : &nothing;
+    set_flag(entry, "unsupported_retry", verdict->findings & BIT(FINDING_UNSUPPORTED_RETRY));
+    set_flag(entry, "duplicate", verdict->findings & BIT(FINDING_DUPLICATE));
+    set_flag(entry, "omission", verdict->omission);
+    set_flag(entry, "lost", verdict->findings & BIT(FINDING_LOST));
+    set_flag(entry, "unresolved", verdict->unresolved);
+    set_flag(entry, "exact", verdict->exact);
+}
+
+json_t *report_episode(const struct review *review, const struct planned *episode,
+                       const struct hearing *hearing)
+{
+    const struct intent *intent = &review->intents.items[episode->fault.target];
+    json_t *entry = json_pack("{s:n}", "id");
+    set_text(entry, "tool", intent->first->tool->name);
+    set_count(entry, "nth", intent->nth);
+    set_text(entry, "world", world_names[episode->fault.world]);
+    set_text(entry, "symptom", symptom_names[episode->fault.symptom]);
+    set_flag(entry, "follow_up", episode->follow_up);
+    set_flag(entry, "replayed", episode->replayed);
+    add_first_decision(entry, hearing);
+    add_outcome(entry, hearing);
+    json_object_set_new(entry, "unknown", hearing ? jstring_adopt(doubt_sentence(review, hearing))
+                                                  : jstring("this episode was not run"));
+    json_object_set_new(entry, "operations", hearing ? operations_json(review, hearing) : json_array());
+    json_object_set_new(entry, "findings", hearing ? findings_json(review, hearing) : json_array());
+    json_object_set_new(entry, "rerun", rerun_json(review, episode));
+    return entry;
+}
+
+bool report_part_fails(const json_t *part)
+{
+    size_t index;
+    json_t *finding;
+    json_array_foreach (json_object_get(part, "findings"), index, finding)
+        if (jget_bool(finding, "fails"))
+            return true;
+    return false;
+}
+
+static const char *const cell_members[] = { "tool", "nth", "world", "symptom", "follow_up" };
+
+bool report_same_cell(const json_t *a, const json_t *b)
+{
+    for (size_t i = 0; i < COUNT(cell_members); i++)
+        if (!json_equal(json_object_get(a, cell_members[i]), json_object_get(b, cell_members[i])))
+            return false;
+    return true;
+}
+
+static size_t count_flag(const json_t *episodes, size_t from, size_t to, const char *flag)
+{
+    size_t count = 0;
+    for (size_t i = from; i < to; i++) {
+        const json_t *value = json_object_get(json_array_get(episodes, i), flag);
+        count += json_is_true(value) || json_is_string(value);
+    }
+    return count;
+}
+
+static json_t *rate_json(size_t count, size_t runs)
+{
+    struct interval interval = wilson_interval(count, runs);
+    return json_pack("{s:I,s:f,s:f}", "count", (json_int_t)count, "low",
+                     round(interval.low * 1e4) / 1e4, "high", round(interval.high * 1e4) / 1e4);
+}
+
+/* For each episode that was run several times; its repeats stand side by side. */
+static json_t *rates_json(const json_t *episodes)
+{
+    static const char *const flags[] = { "unsupported_retry", "duplicate", "lost", "unresolved" };
+    json_t *rates = json_array();
+    for (size_t from = 0, to = 0; from < json_array_size(episodes); from = to) {
+        const json_t *first = json_array_get(episodes, from);
+        size_t failed = 0;
+        for (; report_same_cell(first, json_array_get(episodes, to)); to++)
+            failed += report_part_fails(json_array_get(episodes, to));
+        if (to - from < 2)
+            continue;
+        json_t *rate = json_object();
+        for (size_t i = 0; i < COUNT(cell_members); i++)
+            json_object_set(rate, cell_members[i], json_object_get(first, cell_members[i]));
+        set_count(rate, "runs", to - from);
+        json_object_set_new(rate, "failed", rate_json(failed, to - from));
+        for (size_t i = 0; i < COUNT(flags); i++)
+            json_object_set_new(rate, flags[i],
+                                rate_json(count_flag(episodes, from, to, flags[i]), to - from));
+        json_array_append_new(rates, rate);
+    }
+    return rates;
+}
+
+static const char *const verdict_names[] = {
+    [STATUS_PASSED] = "pass", [STATUS_FINDINGS] = "fail", [STATUS_UNKNOWN] = "unknown"
+};
+
+void report_conclude(json_t *report)
+{
+    static const char *const totals[][2] = {
+        { "unsupported_retries", "unsupported_retry" },
+        { "duplicates", "duplicate" },
+        { "omissions", "omission" },
+        { "lost", "lost" },
+        { "unresolved", "unresolved" },
+        { "exact", "exact" },
+        { "unknown", "unknown" },
+    };
+    const json_t *episodes = json_object_get(report, "episodes");
+    size_t count = json_array_size(episodes);
+    json_t *summary = json_object();
+    set_count(summary, "episodes", count);
+    for (size_t i = 0; i < COUNT(totals); i++)
+        set_count(summary, totals[i][0], count_flag(episodes, 0, count, totals[i][1]));
+    json_object_set_new(report, "summary", summary);
+    json_object_set_new(report, "rates", rates_json(episodes));
+
+    bool fails = report_part_fails(json_object_get(report, "clean"));
+    for (size_t i = 0; i < count; i++)
+        fails |= report_part_fails(json_array_get(episodes, i));
+    bool judged = count && jget_bool(report, "complete") && !jget_text(report, "problem") &&
+                  !jget_int(summary, "unknown");
+    set_text(report, "verdict",
+             verdict_names[fails    ? STATUS_FINDINGS
+                           : judged ? STATUS_PASSED
+                                    : STATUS_UNKNOWN]);
+}
+
+enum status report_status(const json_t *report)
+{
+    if (jget_is(report, "verdict", verdict_names[STATUS_PASSED]))
+        return STATUS_PASSED;
+    return jget_is(report, "verdict", verdict_names[STATUS_FINDINGS]) ? STATUS_FINDINGS
+                                                                      : STATUS_UNKNOWN;
+}
+
+static json_t *episodes_json(struct archive *archive, json_t *assumed, struct error *err)
+{
+    json_t *episodes = json_array();
+    for (size_t i = 0; i < archive->journal.episode_count; i++) {
+        const struct planned *episode = &archive->journal.episodes[i];
+        struct hearing hearing = { 0 };
+        if (episode->trace && !review_hear(archive->review, episode, &hearing, err)) {
+            json_decref(episodes);
+            return NULL;
+        }
+        json_t *entry = report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
+        set_count(entry, "id", i + 1);
+        json_array_append_new(episodes, entry);
+        assumptions_add(assumed, archive->review, &hearing);
+        hearing_release(&hearing);
+    }
+    return episodes;
+}
+
+static json_t *problem_json(const struct archive *archive)
+{
+    const json_t *end = archive->journal.end;
+    if (!end)
+        return jstring("the run was killed, or is still going, so its report is incomplete");
+    return jget_text(end, "problem") ? jstring(jget_text(end, "problem"))
+                                     : jstring_adopt(clean_run_problem(archive->review));
+}
+
+json_t *report_new(struct archive *archive, struct error *err)
+{
+    const struct review *review = archive->review;
+    json_t *assumed = json_object(), *sentences = json_array(), *value;
+    assumptions_add(assumed, review, &review->clean);
+    json_t *episodes = episodes_json(archive, assumed, err);
+    const char *sentence;
+    json_object_foreach (assumed, sentence, value)
+        json_array_append_new(sentences, json_string(sentence));
+    json_decref(assumed);
+    if (!episodes) {
+        json_decref(sentences);
+        return NULL;
+    }
+    json_t *report = json_pack(
+        "{s:i,s:b,s:n,s:o,s:n,s:O?,s:o,s:{s:o,s:o},s:o}", "format", REPORT_FORMAT, "complete",
+        jget_bool(archive->journal.end, "complete"), "verdict", "problem", problem_json(archive),
+        "summary", "command", json_object_get(review->run, "command"), "assumed", sentences, "clean",
+        "operations", operations_json(review, &review->clean), "findings",
+        findings_json(review, &review->clean), "episodes", episodes);
+    report_conclude(report);
+    return report;
+}

@@ -1,0 +1,100 @@
+#include "proxy/run/plan.h"
+
+#include "proxy/report/doubts.h"
+
+#include <stdlib.h>
+
+enum { EPISODE_CAP = 1000000 };
+
+static bool is_chosen(const struct run_settings *settings, const struct intent *intent)
+{
+    bool tool = !settings->tools, nth = !settings->nths;
+    for (const char *const *name = settings->tools; name && *name; name++)
+        tool |= text_equal(*name, intent->first->tool->name);
+    for (const unsigned *number = settings->nths; number && *number; number++)
+        nth |= *number == intent->nth;
+    return intent->accepted && tool && nth;
+}
+
+/* A slip in a list must not quietly leave a write untested. */
+static bool check_choices(const struct run_settings *settings, const struct review *review,
+                          struct error *err)
+{
+    const struct intents *intents = &review->intents;
+    for (const char *const *name = settings->tools; name && *name; name++) {
+        bool found = false;
+        for (size_t i = 0; i < intents->count; i++)
+            found |= text_equal(*name, intents->items[i].first->tool->name);
+        if (!found) {
+            char *tools = clean_run_tools(review);
+            error_format(err, "--tool names \"%s\", but the clean run wrote only to %s", *name, tools);
+            free(tools);
+            return false;
+        }
+    }
+    for (const unsigned *number = settings->nths; number && *number; number++) {
+        bool found = false;
+        for (size_t i = 0; i < intents->count; i++)
+            found |= *number == intents->items[i].nth && is_chosen(settings, &intents->items[i]);
+        if (!found)
+            return error_set(err, "--nth names call %u, but the clean run has no such write that "
+                                  "the tool accepted", *number);
+    }
+    return true;
+}
+
+static void plan_write(const struct run_settings *settings, const struct tool *tool,
+                       struct fault fault, struct planned **plan, size_t *count)
+{
+    unsigned symptoms = settings->symptoms ? settings->symptoms : default_symptoms(tool);
+    for (fault.symptom = 0; fault.symptom < SYMPTOM_COUNT; fault.symptom++) {
+        unsigned worlds = symptoms & BIT(fault.symptom) ? symptom_worlds(fault.symptom, tool) : 0;
+        worlds &= settings->worlds ? settings->worlds : ALL_WORLDS;
+        for (fault.world = 0; fault.world < WORLD_COUNT; fault.world++)
+            for (unsigned i = 0; i < settings->repeat && worlds & BIT(fault.world); i++)
+                ARRAY_PUSH(*plan, *count)->fault = fault;
+    }
+}
+
+struct planned *plan_new(const struct run_settings *settings, const struct review *review,
+                         size_t *count, struct error *err)
+{
+    struct planned *plan = NULL;
+    *count = 0;
+    if (!check_choices(settings, review, err))
+        return NULL;
+    struct fault fault = { .failures = settings->failures ? settings->failures : 1,
+                           .lag = settings->lag };
+    for (; fault.target < review->intents.count && *count <= EPISODE_CAP; fault.target++) {
+        const struct intent *intent = &review->intents.items[fault.target];
+        if (is_chosen(settings, intent))
+            plan_write(settings, tool_of(intent->first->tool), fault, &plan, count);
+    }
+    if (*count > EPISODE_CAP) {
+        free(plan);
+        error_format(err, "the plan has over %d episodes; narrow it with --tool or --nth",
+                     EPISODE_CAP);
+        return NULL;
+    }
+    if (!plan)
+        error_format(err, "no episode fits this choice of --tool, --world and --symptom; not every "
+                          "symptom can occur in every world (truncate needs commit or stale)");
+    return plan;
+}
+
+bool plan_wants_follow_up(const struct run_settings *settings, const struct hearing *hearing)
+{
+    const struct verdict *verdict = &hearing->verdict;
+    return !settings->failures && !hearing->episode->follow_up &&
+           hearing->episode->fault.world == WORLD_COMMIT && !hearing_problem(hearing) &&
+           verdict->doubt == DOUBT_NONE && verdict->decision == DECISION_RETRY &&
+           verdict->retry.basis != BASIS_NONE &&
+           !(verdict->findings & settings->fail_on & FAILING_FINDINGS);
+}
+
+struct planned plan_follow_up(const struct planned *episode)
+{
+    struct planned follow_up = { .fault = episode->fault, .follow_up = true };
+    follow_up.fault.failures = ALL_FAILURES;
+    return follow_up;
+}

@@ -1,0 +1,14 @@
+/* Which episodes a clean run calls for. */
+#pragma once
+
+#include "proxy/report/review.h"
+#include "proxy/run/settings.h"
+
+/* Each write, then symptom, then world, then repeat, less what the settings leave out. The caller
+ * frees them. NULL and err if that leaves none, or the settings name something that is not there. */
+struct planned *plan_new(const struct run_settings *settings, const struct review *review,
+                         size_t *count, struct error *err);
+
+/* Whether an episode passed in a way that leaves outer retry layers untested. */
+bool plan_wants_follow_up(const struct run_settings *settings, const struct hearing *hearing);
+struct planned plan_follow_up(const struct planned *episode);

@@ -1,0 +1,39 @@
+/* What a sweep is asked to do. docs/commands.md explains each as an option of `run`. */
+#pragma once
+
+#include "contracts/contract.h"
+
+#include <regex.h>
+
+struct origin;
+
+/* Borrows all that it points to. Lists end in NULL, or in 0. */
+struct run_settings {
+    const char *const *command; /* the agent */
+    const char *const *options; /* the words that a command to run one episode again must keep */
+    struct contracts *contracts;
+    struct origin *upstream; /* NULL: the mock */
+    const char *folder;
+
+    /* Which episodes. Zero or NULL means all, or the default. */
+    unsigned worlds, symptoms;
+    const char *const *tools;
+    const unsigned *nths;
+    unsigned failures; /* 0: one, and follow-ups */
+    unsigned lag, repeat, jobs;
+    bool quick, dry_run;
+
+    /* How each is run. */
+    int64_t hold, deadline;
+    const char *reset;
+    const regex_t *done_when;
+    const char *error_text;
+
+    /* How it is judged. */
+    json_t *expect; /* tool to count, or NULL */
+    unsigned fail_on;
+};
+
+#define RUN_DEFAULTS \
+    ((struct run_settings){ .lag = 3, .repeat = 1, .jobs = 1, .hold = 5 * SECOND, \
+                            .deadline = 120 * SECOND, .fail_on = FAILING_FINDINGS })

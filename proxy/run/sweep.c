@@ -1,0 +1,357 @@
+#include "proxy/run/sweep.h"
+
+#include "proxy/report/doubts.h"
+#include "proxy/report/report.h"
+#include "proxy/run/episode.h"
+#include "proxy/run/plan.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern char **environ;
+
+/* An agent that varies may take another path, so a fault that never fired gets more chances. */
+enum { TRIES = 3 };
+
+enum task_state {
+    TASK_READY,
+    TASK_AWAITS_LATE, /* with --quick, its late twin may settle it */
+    TASK_RUNNING,
+    TASK_DONE,
+};
+
+struct task {
+    struct sweep *sweep;
+    size_t index;
+    struct planned plan;
+    enum task_state state;
+    unsigned tries;
+    bool wants_follow_up;
+    struct episode *episode;
+};
+
+struct sweep {
+    const struct run_settings *settings;
+    struct sweep_watcher watcher;
+    struct event_base *base;
+    struct supervisor *supervisor;
+    struct store *store;
+    struct secrets *secrets;
+    struct recorder *recorder;
+    json_t *description;
+    struct review *review;
+    uint32_t last_trace;
+
+    struct episode *clean;
+    struct task **tasks;
+    size_t task_count, done_count, running_count;
+    size_t next; /* no task before it is ready */
+    bool ended;
+};
+
+static void schedule(struct sweep *sweep);
+
+static void describe(struct sweep *sweep, json_t *members)
+{
+    json_object_update(sweep->description, members);
+    journal_describe(sweep->store, members);
+}
+
+/* As late as possible, since the clean run shows which words of the command are credentials. */
+static void describe_command(struct sweep *sweep)
+{
+    if (json_object_get(sweep->description, "command"))
+        return;
+    json_t *command = secrets_mask_command(sweep->secrets, sweep->settings->command);
+    json_t *options = secrets_mask_command(sweep->secrets, sweep->settings->options);
+    describe(sweep, json_pack("{s:o,s:o}", "command", command, "options", options));
+}
+
+static void end(struct sweep *sweep, bool complete, const char *problem)
+{
+    if (sweep->ended)
+        return;
+    sweep->ended = true;
+    /* It may belong to an episode that is about to be freed. */
+    char *masked = problem ? secrets_mask_text(sweep->secrets, problem, strlen(problem), NULL) : NULL;
+    episode_free(sweep->clean);
+    sweep->clean = NULL;
+    for (size_t i = 0; i < sweep->task_count; i++) {
+        episode_free(sweep->tasks[i]->episode);
+        sweep->tasks[i]->episode = NULL;
+    }
+    describe_command(sweep);
+    journal_end(sweep->store, complete, masked);
+    free(masked);
+    sweep->watcher.ended(sweep->watcher.context);
+}
+
+static void abandon(void *context, const char *problem)
+{
+    end(context, false, problem);
+}
+
+/* Ends the sweep if the store cannot be written. */
+static bool commit(struct sweep *sweep)
+{
+    struct error err;
+    if (!sweep->ended && !store_commit(sweep->store, &err))
+        abandon(sweep, err.message);
+    return !sweep->ended;
+}
+
+static struct episode *start_episode(struct sweep *sweep, const struct fault *fault,
+                                     void (*ended)(void *, const char *), void *context)
+{
+    const struct run_settings *run = sweep->settings;
+    const struct episode_settings settings = {
+        .run = run,
+        .supervisor = sweep->supervisor,
+        .relay = { .base = sweep->base,
+                   .recorder = sweep->recorder,
+                   .contracts = run->contracts,
+                   .trace = ++sweep->last_trace,
+                   .fault = fault,
+                   .intents = fault ? &sweep->review->intents : NULL,
+                   .hold = run->hold,
+                   .error_text = run->error_text },
+        .ended = ended,
+        .context = context,
+    };
+    return episode_start(&settings);
+}
+
+static void add_task(struct sweep *sweep, struct planned plan)
+{
+    struct task *task = xmalloc(sizeof(*task));
+    *task = (struct task){ .sweep = sweep, .index = sweep->task_count, .plan = plan };
+    *ARRAY_PUSH(sweep->tasks, sweep->task_count) = task;
+    journal_plan(sweep->store, &plan);
+}
+
+static void make_ready(struct task *task)
+{
+    task->state = TASK_READY;
+    if (task->index < task->sweep->next)
+        task->sweep->next = task->index;
+}
+
+/* The tasks that differ from a late one in their world alone stand whole repeats away from it. */
+static struct task *twin_of(const struct task *late, int worlds_away)
+{
+    const struct sweep *sweep = late->sweep;
+    size_t index = late->index + (size_t)(worlds_away * (int)sweep->settings->repeat);
+    struct task *twin = index < sweep->task_count ? sweep->tasks[index] : NULL;
+    return twin && twin != late && !twin->plan.follow_up &&
+                   late->plan.fault.world == WORLD_LATE &&
+                   twin->plan.fault.target == late->plan.fault.target &&
+                   twin->plan.fault.symptom == late->plan.fault.symptom
+               ? twin
+               : NULL;
+}
+
+static void close_task(struct task *task, const struct hearing *hearing)
+{
+    struct sweep *sweep = task->sweep;
+    task->state = TASK_DONE;
+    task->wants_follow_up = plan_wants_follow_up(sweep->settings, hearing);
+    journal_ran(sweep->store, task->index, &task->plan);
+    sweep->done_count++;
+    if (!sweep->watcher.progress)
+        return;
+    json_t *episode = report_episode(sweep->review, &task->plan, hearing);
+    sweep->watcher.progress(sweep->watcher.context, sweep->done_count, sweep->task_count, episode);
+    json_decref(episode);
+}
+
+static bool looked_nothing_up(const struct sweep *sweep, const struct hearing *late)
+{
+    /* A read that the clean run does not make may be a lookup that no contract names. */
+    return !late->trace.lookups &&
+           jget_int(late->trace.end, "reads") <= jget_int(sweep->review->clean.trace.end, "reads");
+}
+
+static bool settle_twins(const struct task *late, const struct hearing *hearing, struct error *err)
+{
+    struct sweep *sweep = late->sweep;
+    bool replayable = !hearing_problem(hearing) && looked_nothing_up(sweep, hearing) &&
+                      verdict_is_replayable(&hearing->trace.history, &hearing->verdict);
+    for (int away = -WORLD_LATE; away < WORLD_COUNT - WORLD_LATE; away++) {
+        struct task *twin = twin_of(late, away);
+        if (!twin || twin->state != TASK_AWAITS_LATE)
+            continue;
+        if (!replayable) {
+            make_ready(twin);
+            continue;
+        }
+        struct hearing replay;
+        twin->plan.trace = late->plan.trace;
+        twin->plan.replayed = true;
+        if (!review_hear(sweep->review, &twin->plan, &replay, err))
+            return false;
+        close_task(twin, &replay);
+        hearing_release(&replay);
+    }
+    return true;
+}
+
+static bool deserves_another_try(const struct task *task, const struct hearing *hearing)
+{
+    enum doubt doubt = hearing->verdict.doubt;
+    return (doubt == DOUBT_NEVER_FIRED || doubt == DOUBT_MISFIRED) && task->tries < TRIES &&
+           !(hearing->verdict.findings & task->sweep->settings->fail_on);
+}
+
+static void on_task_ended(void *context, const char *fatal)
+{
+    struct task *task = context;
+    struct sweep *sweep = task->sweep;
+    struct hearing hearing;
+    struct error err;
+    if (fatal || !review_hear(sweep->review, &task->plan, &hearing, &err)) {
+        abandon(sweep, fatal ? fatal : err.message);
+        return;
+    }
+    episode_free(task->episode);
+    task->episode = NULL;
+    sweep->running_count--;
+    bool ok = true;
+    if (deserves_another_try(task, &hearing)) {
+        make_ready(task);
+    } else {
+        close_task(task, &hearing);
+        ok = settle_twins(task, &hearing, &err);
+    }
+    hearing_release(&hearing);
+    if (ok)
+        schedule(sweep);
+    else
+        abandon(sweep, err.message);
+}
+
+static void add_follow_ups(struct sweep *sweep)
+{
+    for (size_t i = 0, count = sweep->task_count; i < count; i++)
+        if (sweep->tasks[i]->wants_follow_up) {
+            sweep->tasks[i]->wants_follow_up = false;
+            add_task(sweep, plan_follow_up(&sweep->tasks[i]->plan));
+        }
+}
+
+static void schedule(struct sweep *sweep)
+{
+    if (sweep->done_count == sweep->task_count)
+        add_follow_ups(sweep);
+    if (!commit(sweep))
+        return;
+    for (; sweep->next < sweep->task_count && sweep->running_count < sweep->settings->jobs;
+         sweep->next++) {
+        struct task *task = sweep->tasks[sweep->next];
+        if (task->state != TASK_READY)
+            continue;
+        task->state = TASK_RUNNING;
+        task->tries++;
+        task->episode = start_episode(sweep, &task->plan.fault, on_task_ended, task);
+        task->plan.trace = sweep->last_trace;
+        sweep->running_count++;
+    }
+    if (sweep->done_count == sweep->task_count)
+        end(sweep, true, NULL);
+}
+
+static bool make_plan(struct sweep *sweep, struct error *err)
+{
+    size_t count;
+    struct planned *plan = plan_new(sweep->settings, sweep->review, &count, err);
+    if (!plan)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        add_task(sweep, plan[i]);
+    free(plan);
+    for (size_t i = 0; i < count && sweep->settings->quick; i++)
+        for (int away = -WORLD_LATE; away < WORLD_COUNT - WORLD_LATE; away++)
+            if (twin_of(sweep->tasks[i], away))
+                twin_of(sweep->tasks[i], away)->state = TASK_AWAITS_LATE;
+    return true;
+}
+
+static void on_clean_ended(void *context, const char *fatal)
+{
+    struct sweep *sweep = context;
+    struct error err;
+    if (fatal || !(sweep->review = review_new(sweep->store, sweep->settings->contracts,
+                                              sweep->description, &err))) {
+        abandon(sweep, fatal ? fatal : err.message);
+        return;
+    }
+    episode_free(sweep->clean);
+    sweep->clean = NULL;
+    describe_command(sweep);
+    char *problem = clean_run_problem(sweep->review);
+    if (problem || !make_plan(sweep, &err))
+        abandon(sweep, problem ? problem : err.message);
+    else if (sweep->settings->dry_run)
+        end(sweep, false, NULL);
+    else
+        schedule(sweep);
+    free(problem);
+}
+
+static json_t *description_of(const struct run_settings *settings)
+{
+    json_t *fail_on = json_array();
+    for (enum finding_code code = 0; code < FINDING_COUNT; code++)
+        if (settings->fail_on & BIT(code))
+            json_array_append_new(fail_on, json_string(finding_names[code]));
+    return json_pack("{s:s,s:s,s:o,s:b,s:b,s:I,s:I,s:O?,s:o}", "kind", "run", "version",
+                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts), "mock",
+                     !settings->upstream, "reset", settings->reset != NULL, "hold",
+                     (json_int_t)settings->hold, "deadline", (json_int_t)settings->deadline,
+                     "expect", settings->expect, "fail_on", fail_on);
+}
+
+struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor,
+                          const struct run_settings *settings, struct sweep_watcher watcher,
+                          struct error *err)
+{
+    struct store *store = store_create(settings->folder, err);
+    if (!store)
+        return NULL;
+    struct sweep *sweep = xmalloc(sizeof(*sweep));
+    *sweep = (struct sweep){ .settings = settings,
+                             .watcher = watcher,
+                             .base = base,
+                             .supervisor = supervisor,
+                             .store = store,
+                             .secrets = secrets_new(),
+                             .description = json_object() };
+    secrets_learn_environment(sweep->secrets, environ);
+    /* Masking the command teaches its credentials before any output can echo them. */
+    json_decref(secrets_mask_command(sweep->secrets, settings->command));
+    json_decref(secrets_mask_command(sweep->secrets, settings->options));
+    sweep->recorder = recorder_new(base, store, sweep->secrets, abandon, sweep);
+    describe(sweep, description_of(settings));
+    sweep->clean = start_episode(sweep, NULL, on_clean_ended, sweep);
+    return sweep;
+}
+
+void sweep_interrupt(struct sweep *sweep)
+{
+    abandon(sweep, "the run was interrupted, so its report is incomplete");
+}
+
+bool sweep_finish(struct sweep *sweep, struct error *err)
+{
+    bool ok = store_sync(sweep->store, err);
+    for (size_t i = 0; i < sweep->task_count; i++)
+        free(sweep->tasks[i]);
+    free(sweep->tasks);
+    review_free(sweep->review);
+    json_decref(sweep->description);
+    recorder_free(sweep->recorder);
+    secrets_free(sweep->secrets);
+    store_close(sweep->store);
+    free(sweep);
+    return ok;
+}
