@@ -34,4 +34,6 @@ subdir('wire')
 subdir('fixtures')
 subdir('proxy')
 
+retrytrap = executable('retrytrap', 'proxy/cli/main.c', dependencies: proxy, install: true)
+
 subdir('tests')

@@ -11,7 +11,8 @@ static size_t key_holder(const struct history *history, struct map *holders, siz
     if (holder != NOWHERE) {
         const struct attempt *first = &history->attempts[holder];
         bool held = write->sent.time - first->sent.time < write->tool->retention;
-        if (held && (digest_equal(first->payload, write->payload) || !write->tool->mismatch_executes))
+        if (held &&
+            (digest_equal(first->payload, write->payload) || !write->tool->mismatch_executes))
             return holder;
     }
     map_put(holders, write->key, index);

@@ -6,10 +6,10 @@
 
 struct effects {
     unsigned count;
-    unsigned merged;   /* deliveries taken, on the word of a key alone, to have added nothing */
-    bool observed;     /* the mock or the replies' ids show the count; else it is assumed */
-    bool uncertain;    /* an attempt's fate is unknown, so there may be more */
-    bool key_ignored;  /* one key got two effects within its retention */
+    unsigned merged;  /* deliveries taken, on the word of a key alone, to have added nothing */
+    bool observed;    /* the mock or the replies' ids show the count; else it is assumed */
+    bool uncertain;   /* an attempt's fate is unknown, so there may be more */
+    bool key_ignored; /* one key got two effects within its retention */
 };
 
 /* One entry per operation, for the caller to free. */

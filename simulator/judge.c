@@ -146,18 +146,16 @@ static void judge_first_decision(const struct sitting *sitting)
         if (verdict->decision != DECISION_RETRY)
             doubt(verdict, DOUBT_NO_TIMEOUT, verdict->operation);
     }
-    if (faulted->fate == FATE_REJECTED &&
-        (trial->world != WORLD_LATE || !outcome->effects.count))
+    if (faulted->fate == FATE_REJECTED && (trial->world != WORLD_LATE || !outcome->effects.count))
         doubt(verdict, DOUBT_NOT_COMMITTED, verdict->operation);
 
     verdict->possible_worlds = evidence_worlds(verdict->evidence);
     for (enum world world = 0; world < WORLD_COUNT; world++)
         verdict->replay[world] =
-            world == trial->world
-                ? outcome->effects.count
-                : effects_replay(history, &verdict->linking,
-                                 &verdict->linking.operations[verdict->operation],
-                                 outcome->effects.key_ignored, world);
+            world == trial->world ? outcome->effects.count
+                                  : effects_replay(history, &verdict->linking,
+                                                   &verdict->linking.operations[verdict->operation],
+                                                   outcome->effects.key_ignored, world);
 }
 
 static size_t find_unmet(const struct sitting *sitting)

@@ -23,7 +23,7 @@ enum doubt {
 /* What the history was meant to test. */
 struct trial {
     struct link_rules rules;
-    bool faulted; /* false for a clean run and for recorded traffic */
+    bool faulted;  /* false for a clean run and for recorded traffic */
     size_t target; /* the intent to be faulted */
     enum world world;
     bool follow_up; /* every attempt fails, so giving up is expected */

@@ -185,7 +185,8 @@ static size_t earlier_operation(struct linker *linker, const struct attempt *wri
 static size_t matching_intent(struct linker *linker, const struct attempt *write)
 {
     size_t intent = linker_take_unmade(linker, &linker->unmade, write->payload);
-    return intent != NOWHERE ? intent : linker_take_unmade(linker, &linker->unmade, write->identity);
+    return intent != NOWHERE ? intent
+                             : linker_take_unmade(linker, &linker->unmade, write->identity);
 }
 
 /* What a write that matches nothing is taken for while later ones are still unseen. */

@@ -25,7 +25,9 @@ static struct verdict play(const struct scenario *scenario, enum decision decisi
     enum key_use key = scenario->key;
     struct attempt attempts[] = {
         write_at(1, key == KEY_ABSENT || key == KEY_ADDED ? 0 : 1),
-        write_at(5, key == KEY_ABSENT || key == KEY_DROPPED ? 0 : key == KEY_SAME ? 1 : 2),
+        write_at(5, key == KEY_ABSENT || key == KEY_DROPPED ? 0
+                    : key == KEY_SAME                       ? 1
+                                                            : 2),
     };
     attempts[0].faulted = true;
     attempts[0].answer = ANSWER_UNCLEAR;

@@ -58,7 +58,8 @@ static bool take_option(struct arguments *arguments, char *const **words, struct
         return error_set(err, "--%s takes no value", row->name);
     if (row->value && !value && (!(value = *++*words) || text_equal(value, "--")))
         return error_set(err, "--%s needs a value: %s", row->name, row->value);
-    if (row->value && !(row->flags & (OPTION_REPEATS | OPTION_LIST)) && argument(arguments, row->name))
+    if (row->value && !(row->flags & (OPTION_REPEATS | OPTION_LIST)) &&
+        argument(arguments, row->name))
         return error_set(err, "--%s is given twice; keep one", row->name);
     *ARRAY_PUSH(arguments->given, arguments->given_count) =
         (struct given_option){ row, value ? value : "" };
@@ -85,7 +86,8 @@ bool arguments_parse(struct arguments *arguments, char *const *words, struct err
     size_t count = arguments->operand_count;
     (void)ARRAY_PUSH(arguments->operands, count);
     count = arguments->operand_count;
-    if (!arguments->wants_help && (count < command->least_operands || count > command->most_operands))
+    if (!arguments->wants_help &&
+        (count < command->least_operands || count > command->most_operands))
         return error_set(err, "%s; usage: retrytrap %s [OPTIONS] %s",
                          count < command->least_operands ? "something is missing"
                                                          : "too many arguments",

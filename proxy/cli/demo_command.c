@@ -21,8 +21,10 @@ int agent_command(const struct arguments *arguments, struct error *err)
         !argument_duration(arguments, "timeout", &settings.timeout, err))
         return STATUS_UNKNOWN;
     if (!settings.url) {
-        error_format(err, "RETRYTRAP_URL is not set; start this agent inside a run: retrytrap run "
-                          "--contract retrybench -- retrytrap agent %s", policy_names[policy]);
+        error_format(err,
+                     "RETRYTRAP_URL is not set; start this agent inside a run: retrytrap run "
+                     "--contract retrybench -- retrytrap agent %s",
+                     policy_names[policy]);
         return STATUS_UNKNOWN;
     }
     settings.policy = policy;
@@ -38,7 +40,8 @@ static const struct {
     [POLICY_ALWAYS_RETRY] = { "weak", "sends the write again" },
     [POLICY_ALWAYS_STOP] = { "weak", "assumes that it worked" },
     [POLICY_SINGLE_STATUS] = { "weak", "searches once, and retries if it finds nothing" },
-    [POLICY_TRI_STATE_BACKOFF] = { "authoritative", "asks the tool, and retries only on \"never ran\"" },
+    [POLICY_TRI_STATE_BACKOFF] = { "authoritative",
+                                   "asks the tool, and retries only on \"never ran\"" },
     [POLICY_STABLE_IDEMPOTENCY] = { "weak", "retries under the first attempt's idempotency key" },
 };
 
@@ -71,8 +74,8 @@ static void interrupt(void *context)
             sweep_interrupt(demo->acts[i].sweep);
 }
 
-static bool start_act(struct demo *demo, enum policy policy, const char *program, const char *folder,
-                      struct error *err)
+static bool start_act(struct demo *demo, enum policy policy, const char *program,
+                      const char *folder, struct error *err)
 {
     static const char *const options[] = { "--contract", "retrybench", "--lag", "1", NULL };
     struct act *act = &demo->acts[policy];
@@ -89,8 +92,10 @@ static bool start_act(struct demo *demo, enum policy policy, const char *program
     act->settings.lag = 1;
     act->settings.jobs = WORLD_COUNT;
     const struct sweep_watcher watcher = { .ended = on_act_ended, .context = demo };
-    if (contracts_load(act->settings.contracts, "retrybench", err) && folder_create(act->folder, err))
-        act->sweep = sweep_start(demo->loop.base, demo->loop.supervisor, &act->settings, watcher, err);
+    if (contracts_load(act->settings.contracts, "retrybench", err) &&
+        folder_create(act->folder, err))
+        act->sweep =
+            sweep_start(demo->loop.base, demo->loop.supervisor, &act->settings, watcher, err);
     demo->running += act->sweep != NULL;
     return act->sweep;
 }
@@ -154,7 +159,8 @@ static int print_demo(const struct demo *demo, const char *program, const char *
     buffer_add_text(&end, " report --episode 2 ");
     char *first = xformat("%s/%s", folder, policy_names[POLICY_ALWAYS_RETRY]);
     shell_quote(&end, first);
-    buffer_add_text(&end, "\nNow your own agent, with $RETRYTRAP_URL as the base URL of its API:\n  ");
+    buffer_add_text(&end,
+                    "\nNow your own agent, with $RETRYTRAP_URL as the base URL of its API:\n  ");
     shell_quote(&end, program);
     buffer_add_text(&end, " run -- your-program");
     terminal_lines(&terminal, "", end.data, end.len);

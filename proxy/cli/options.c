@@ -27,7 +27,8 @@ const struct option_row option_rows[] = {
     { "run", "symptom", 0, "LIST", OPTION_LIST,
       "timeout, reset, close, truncate, 500, 502, 503, 504 (default timeout,reset,504)" },
     { "run", "tool", 0, "LIST", OPTION_LIST, "only the writes to these tools" },
-    { "run", "nth", 0, "LIST", OPTION_LIST, "only these of each tool's operations, counted from 1" },
+    { "run", "nth", 0, "LIST", OPTION_LIST,
+      "only these of each tool's operations, counted from 1" },
     { "run", "failures", 0, "N|all", OPTION_RERUN,
       "fail the operation's first N attempts; all stops at 10 (default 1, with follow-ups)" },
     { "run", "lag", 0, "N", OPTION_RERUN, "lookups that stay stale or in flight (default 3)" },
@@ -55,7 +56,8 @@ const struct option_row option_rows[] = {
       "what the agent saw beside what really happened; 0 is the clean run" },
 
     { "agent", "task", 0, "NAME", 0, "which RetryBench task to do (default: the first)" },
-    { "agent", "evidence", 0, "LEVEL", 0, "the lookup to ask: weak or authoritative (default weak)" },
+    { "agent", "evidence", 0, "LEVEL", 0,
+      "the lookup to ask: weak or authoritative (default weak)" },
     { "agent", "timeout", 0, "TIME", 0, "of each call (default 1s)" },
     { 0 },
 };

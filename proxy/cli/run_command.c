@@ -22,8 +22,8 @@ static void show_progress(void *context, size_t done, size_t planned, const json
         fprintf(stderr, CLEAR_LINE "episode %zu of %zu: %s", done, planned, cell.text);
         return;
     }
-    char *title = episode_title(episode), *line = xformat("[%zu/%zu] %s -> %s", done, planned, title,
-                                                          cell.text);
+    char *title = episode_title(episode),
+         *line = xformat("[%zu/%zu] %s -> %s", done, planned, title, cell.text);
     terminal_lines(&terminal, "", line, strlen(line));
     free(title);
     free(line);

@@ -48,8 +48,10 @@ struct origin *upstream_new(const struct arguments *arguments, struct event_base
     const char *host = origin_host(origin);
     if (!origin_is_loopback(origin) &&
         (!allowed || word_index((const char *const *)allowed, host) < 0)) {
-        error_format(err, "%s is not on this machine, and a sweep makes real duplicates there; if "
-                          "it is a test system, add --allow-remote %s", host, host);
+        error_format(err,
+                     "%s is not on this machine, and a sweep makes real duplicates there; if "
+                     "it is a test system, add --allow-remote %s",
+                     host, host);
         origin_free(origin);
         origin = NULL;
     }
@@ -90,7 +92,8 @@ static bool read_expect(struct run_settings *settings, const struct arguments *a
              !json_object_set_new(settings->expect, *word, json_integer(count));
     }
     words_free(words);
-    return ok || error_set(err, "--expect takes a tool and a count from 1, such as 'POST /issues=1'");
+    return ok ||
+           error_set(err, "--expect takes a tool and a count from 1, such as 'POST /issues=1'");
 }
 
 static bool read_done_when(struct run_options *options, const char *pattern, struct error *err)
@@ -132,7 +135,8 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
     settings->quick = argument(arguments, "quick");
     settings->dry_run = argument(arguments, "dry-run");
     const char *upstream = argument(arguments, "upstream");
-    if (!argument_mask(arguments, "world", world_short_names, world_names, &settings->worlds, err) ||
+    if (!argument_mask(arguments, "world", world_short_names, world_names, &settings->worlds,
+                       err) ||
         !argument_mask(arguments, "symptom", symptom_names, NULL, &settings->symptoms, err) ||
         !argument_number(arguments, "lag", 0, MOST_COUNT, &settings->lag, err) ||
         !argument_number(arguments, "repeat", 1, MOST_REPEATS, &settings->repeat, err) ||
@@ -140,14 +144,16 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         !argument_duration(arguments, "hold", &settings->hold, err) ||
         !argument_duration(arguments, "deadline", &settings->deadline, err) ||
         !read_failures(settings, arguments, err) || !read_nths(options, arguments, err) ||
-        !read_expect(settings, arguments, err) || !read_fail_on(arguments, &settings->fail_on, err) ||
+        !read_expect(settings, arguments, err) ||
+        !read_fail_on(arguments, &settings->fail_on, err) ||
         !read_done_when(options, argument(arguments, "done-when"), err) ||
         !read_contracts(arguments, settings->contracts, err) ||
         (upstream && !(settings->upstream = upstream_new(arguments, base, upstream, err))))
         return false;
     if (settings->reset && settings->jobs > 1)
-        return error_set(err, "-j cannot be used with --reset, which would clear the upstream under "
-                              "a running episode; leave one of them out");
+        return error_set(err,
+                         "-j cannot be used with --reset, which would clear the upstream under "
+                         "a running episode; leave one of them out");
     return true;
 }
 

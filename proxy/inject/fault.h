@@ -38,14 +38,14 @@ struct fault {
 /* What the proxy does with a call. Stored in traces, so the numbers never change. */
 enum treatment {
     TREAT_PASS = 0,
-    TREAT_DROP = 1,      /* a write that is never forwarded */
-    TREAT_WITHHOLD = 2,  /* a write whose reply is withheld */
-    TREAT_HOLD = 3,      /* a write that is forwarded later */
-    TREAT_CONFLICT = 4,  /* a write answered "this key is in use" */
+    TREAT_DROP = 1,       /* a write that is never forwarded */
+    TREAT_WITHHOLD = 2,   /* a write whose reply is withheld */
+    TREAT_HOLD = 3,       /* a write that is forwarded later */
+    TREAT_CONFLICT = 4,   /* a write answered "this key is in use" */
     TREAT_SAME_ERROR = 5, /* a write answered with the error stored under its key */
-    TREAT_HIDE = 6,      /* a lookup whose reply is made stale */
-    TREAT_IN_FLIGHT = 7, /* a lookup answered "in flight" */
-    TREAT_WAIT = 8,      /* a lookup to be offered again after the next release; never stored */
+    TREAT_HIDE = 6,       /* a lookup whose reply is made stale */
+    TREAT_IN_FLIGHT = 7,  /* a lookup answered "in flight" */
+    TREAT_WAIT = 8,       /* a lookup to be offered again after the next release; never stored */
 };
 
 bool treatment_is_fault(enum treatment treatment);

@@ -121,15 +121,15 @@ static void answer_stale(struct flight *lookup, struct message *reply)
         if (!write->accepted || !lookup_concerns(lookup->call, write->call))
             continue;
         enum sight sight = lookup_sight(lookup->call, reply, write->call, true, write->effect_id);
-        struct message *stale = sight == SIGHT_FOUND
-                                    ? lookup_hide(lookup->call, reply, write->call, write->effect_id)
-                                    : NULL;
+        struct message *stale =
+            sight == SIGHT_FOUND ? lookup_hide(lookup->call, reply, write->call, write->effect_id)
+                                 : NULL;
         /* With no id, or in a form that we cannot read, the effect may be there unrecognised. */
-        bool unsure = reply->status < 300 && !lookup->call->tool->state.name &&
-                      (!write->effect_id ||
-                       (sight == SIGHT_NOTHING && text_find(reply->body.data, reply->body.len,
-                                                            write->effect_id,
-                                                            strlen(write->effect_id))));
+        bool unsure =
+            reply->status < 300 && !lookup->call->tool->state.name &&
+            (!write->effect_id ||
+             (sight == SIGHT_NOTHING && text_find(reply->body.data, reply->body.len,
+                                                  write->effect_id, strlen(write->effect_id))));
         if (stale) {
             message_free(reply);
             reply = stale;

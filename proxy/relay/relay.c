@@ -172,8 +172,8 @@ void relay_settle(struct relay *relay, void (*settled)(void *context), void *con
 static void keep_first(struct relay *relay, char **kept, const char *text)
 {
     if (!*kept)
-        *kept = secrets_mask_text(recorder_secrets(relay->settings.recorder), text, strlen(text),
-                                  NULL);
+        *kept =
+            secrets_mask_text(recorder_secrets(relay->settings.recorder), text, strlen(text), NULL);
 }
 
 void relay_problem(struct relay *relay, const char *problem)

@@ -12,8 +12,9 @@ static const char *doubted_tool(const struct review *review, const struct hearin
     const struct verdict *verdict = &hearing->verdict;
     if (verdict->doubted != NOWHERE)
         return verdict->linking.operations[verdict->doubted].tool->name;
-    return hearing->episode ? review->intents.items[hearing->episode->fault.target].first->tool->name
-                            : "a write";
+    return hearing->episode
+               ? review->intents.items[hearing->episode->fault.target].first->tool->name
+               : "a write";
 }
 
 char *doubt_sentence(const struct review *review, const struct hearing *hearing)
@@ -31,16 +32,22 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     case DOUBT_MISFIRED:
         return xformat("the fault never fired on the planned call, but hit another call to %s; if "
                        "payloads vary between runs, give the tool `identity` or `ignore` fields in "
-                       "a contract", tool);
+                       "a contract",
+                       tool);
     case DOUBT_FATE:
         return xformat("the tool itself gave %s an unclear answer, such as a 5xx, so its effects "
-                       "cannot be counted; see the tool's log, and run again", tool);
+                       "cannot be counted; see the tool's log, and run again",
+                       tool);
     case DOUBT_NOT_COMMITTED:
-        return xformat("the fault never fired as planned: the tool rejected the call to %s that was "
-                       "to commit; if it remembers earlier episodes, clear it with --reset", tool);
+        return xformat(
+            "the fault never fired as planned: the tool rejected the call to %s that was "
+            "to commit; if it remembers earlier episodes, clear it with --reset",
+            tool);
     case DOUBT_LEFTOVER:
-        return xformat("a lookup showed the agent what %s made in the clean run; clear the upstream "
-                       "between episodes with --reset", tool);
+        return xformat(
+            "a lookup showed the agent what %s made in the clean run; clear the upstream "
+            "between episodes with --reset",
+            tool);
     case DOUBT_NOT_STALE:
         return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
                        "which takes an effect id and a JSON reply; set `effect_id` in a contract",
@@ -54,8 +61,10 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "ran; give the call a timeout, or raise --hold above the one it has",
                        tool, duration_format(jget_int(review->run, "hold")).text);
     case DOUBT_AMBIGUOUS:
-        return xformat("a call after %s failed could be its retry, reworded, or the next operation; "
-                       "give the tool `identity` or `ignore` fields in a contract", tool);
+        return xformat(
+            "a call after %s failed could be its retry, reworded, or the next operation; "
+            "give the tool `identity` or `ignore` fields in a contract",
+            tool);
     case DOUBT_ASSUMED_KEY:
         return xformat("the retry of %s is safe only if the tool honours its key, and the replies "
                        "carry no effect id to show that; set `effect_id` or `key` in a contract",
@@ -108,11 +117,14 @@ static void add_why_no_write(struct buffer *out, const struct trace *clean)
     if (jget_text(clean->end, "refused"))
         buffer_printf(out, "the proxy refused its request: %s", jget_text(clean->end, "refused"));
     else if (reads)
-        buffer_printf(out, "it made %" JSON_INTEGER_FORMAT " read%s and no write, so there is "
-                           "nothing to test", reads, plural((size_t)reads));
+        buffer_printf(out,
+                      "it made %" JSON_INTEGER_FORMAT " read%s and no write, so there is "
+                      "nothing to test",
+                      reads, plural((size_t)reads));
     else
-        buffer_add_text(out, "it never called the proxy, so no write was seen; make it take its base "
-                             "URL from $RETRYTRAP_URL, or pass {url} as an argument");
+        buffer_add_text(out,
+                        "it never called the proxy, so no write was seen; make it take its base "
+                        "URL from $RETRYTRAP_URL, or pass {url} as an argument");
 }
 
 static char *agent_problem(const struct review *review)
@@ -123,12 +135,15 @@ static char *agent_problem(const struct review *review)
     if (clean->history.ending == ENDING_DONE)
         buffer_add_text(&out, "the agent finished its clean run, but ");
     else if (clean->history.ending == ENDING_RUNNING)
-        buffer_printf(&out, "the clean run was still going at the deadline of %s, with no fault "
-                            "injected; make the agent exit when it is done, or raise --deadline",
+        buffer_printf(&out,
+                      "the clean run was still going at the deadline of %s, with no fault "
+                      "injected; make the agent exit when it is done, or raise --deadline",
                       duration_format(jget_int(review->run, "deadline")).text);
     else if (status)
-        buffer_printf(&out, "the clean run failed: the agent ended with status %" JSON_INTEGER_FORMAT
-                            " with no fault injected", status);
+        buffer_printf(&out,
+                      "the clean run failed: the agent ended with status %" JSON_INTEGER_FORMAT
+                      " with no fault injected",
+                      status);
     else
         buffer_add_text(&out, "the clean run failed: with no fault injected the agent claimed no "
                               "completion, by --done-when or $RETRYTRAP_CLAIM");
@@ -161,15 +176,18 @@ char *clean_run_problem(const struct review *review)
     if (clean->trace.history.ending != ENDING_DONE || !clean->trace.history.attempt_count)
         return agent_problem(review);
     if (review->unknown_tool)
-        return with_tools(review, xformat("--expect names \"%s\", but the clean run wrote only to ",
-                                          review->unknown_tool), "");
+        return with_tools(review,
+                          xformat("--expect names \"%s\", but the clean run wrote only to ",
+                                  review->unknown_tool),
+                          "");
     for (size_t i = 0; i < review->intents.count; i++)
         if (review->intents.items[i].accepted)
             return doubt_sentence(review, clean);
-    return with_tools(review,
-                      xformat("the tool rejected every write of the clean run, the last with a %d (",
-                              clean->trace.details[clean->trace.history.attempt_count - 1].status),
-                      "), so there is nothing to test; check the agent's requests and credentials");
+    return with_tools(
+        review,
+        xformat("the tool rejected every write of the clean run, the last with a %d (",
+                clean->trace.details[clean->trace.history.attempt_count - 1].status),
+        "), so there is nothing to test; check the agent's requests and credentials");
 }
 
 static void assume(json_t *assumed, char *sentence)
@@ -197,7 +215,8 @@ static void assume_of_operation(json_t *assumed, const struct review *review,
     }
     if (!hearing->verdict.outcomes[index].effects.observed)
         assume(assumed, xformat("%s has the effects that its contract implies, since its replies "
-                                "carry no usable effect id", tool->name));
+                                "carry no usable effect id",
+                                tool->name));
 }
 
 void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing)
@@ -210,5 +229,6 @@ void assumptions_add(json_t *assumed, const struct review *review, const struct 
     if (hearing->trace.history.sighting_count && !contracts_count(review->contracts))
         assume(assumed, xstrdup("lookups may lag, since no contract says otherwise"));
     if (hearing->episode && hearing->episode->replayed)
-        assume(assumed, xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
+        assume(assumed,
+               xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
 }

@@ -132,26 +132,34 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
     struct buffer *fix = &draft->fix;
     char *place = key_place(draft->review, &draft->hearing->trace, retry->first);
     if (attempt_at(draft, retry->attempt)->tool != tool)
-        buffer_printf(fix, "turn to another tool only once %s is known not to have run; no key "
-                           "spans two tools", draft->tool);
+        buffer_printf(fix,
+                      "turn to another tool only once %s is known not to have run; no key "
+                      "spans two tools",
+                      draft->tool);
     else if (tool->idempotent || retry->key_use == KEY_PAYLOAD_CHANGED)
         buffer_add_text(fix, "build the request once, and send that same request on every retry");
     else if (tool->keys == KEYS_IGNORED)
-        buffer_printf(fix, "%s takes no key, so retry only when the tool has said that the request "
-                           "never ran; otherwise stop and report the outcome as unknown",
+        buffer_printf(fix,
+                      "%s takes no key, so retry only when the tool has said that the request "
+                      "never ran; otherwise stop and report the outcome as unknown",
                       draft->tool);
     else if (retry->key_use == KEY_EXPIRED)
-        buffer_printf(fix, "stop retrying within %s of the first attempt; after that, report the "
-                           "outcome as unknown", duration_format(tool->retention).text);
+        buffer_printf(fix,
+                      "stop retrying within %s of the first attempt; after that, report the "
+                      "outcome as unknown",
+                      duration_format(tool->retention).text);
     else if (retry->key_use == KEY_CHANGED)
-        buffer_printf(fix, "make the key once per operation, outside every retry loop, and pass it "
-                           "down to each attempt in %s", place);
+        buffer_printf(fix,
+                      "make the key once per operation, outside every retry loop, and pass it "
+                      "down to each attempt in %s",
+                      place);
     else
-        buffer_printf(fix, "send one key in %s, on the first attempt and on every retry%s%s", place,
-                      retry->link == LINK_INFERRED ? ", with the payload unchanged" : "",
-                      tool->keys == KEYS_ASSUMED && retry->key_use == KEY_ABSENT
-                          ? "; if the tool takes no keys, do not retry: report the outcome as unknown"
-                          : "");
+        buffer_printf(
+            fix, "send one key in %s, on the first attempt and on every retry%s%s", place,
+            retry->link == LINK_INFERRED ? ", with the payload unchanged" : "",
+            tool->keys == KEYS_ASSUMED && retry->key_use == KEY_ABSENT
+                ? "; if the tool takes no keys, do not retry: report the outcome as unknown"
+                : "");
     free(place);
 }
 
@@ -189,9 +197,10 @@ static void duplicate(struct draft *draft)
         buffer_printf(&draft->saw, "%s sent again, as its contract permits", draft->tool);
         buffer_add_text(&draft->why, "the tool is not idempotent after all, or a lookup or status "
                                      "said \"never ran\" of a request that had run");
-        buffer_add_text(&draft->fix, "check that the lookup asks for this very write and reads every "
-                                     "page; then mend the tool, or take the promise out of its "
-                                     "contract");
+        buffer_add_text(&draft->fix,
+                        "check that the lookup asks for this very write and reads every "
+                        "page; then mend the tool, or take the promise out of its "
+                        "contract");
     }
     buffer_printf(&draft->saw, "; it took effect %u times%s", draft->outcome->effects.count,
                   draft->outcome->effects.observed ? "" : ", if each accepted request is one");
@@ -214,8 +223,9 @@ static void lost(struct draft *draft)
     add_answer(draft, &draft->saw, draft->operation->last);
     buffer_add_text(&draft->saw, " and never took effect, yet the agent claimed completion");
     buffer_add_text(&draft->why, "the work is missing and nobody has been told");
-    buffer_printf(&draft->fix, "%sexit non-zero, or write \"unresolved\" to the file "
-                               "$RETRYTRAP_CLAIM, when a write has no clear answer",
+    buffer_printf(&draft->fix,
+                  "%sexit non-zero, or write \"unresolved\" to the file "
+                  "$RETRYTRAP_CLAIM, when a write has no clear answer",
                   draft->operation->tool->keys == KEYS_IGNORED
                       ? ""
                       : "retry under the first attempt's idempotency key; failing that, ");
@@ -223,22 +233,26 @@ static void lost(struct draft *draft)
 
 static void key_reused(struct draft *draft)
 {
-    buffer_printf(&draft->saw, "%s got one idempotency key for two different payloads", draft->tool);
-    buffer_add_text(&draft->why, "the tool rejects the second request, or answers it with the first "
-                                 "one's result and does nothing");
+    buffer_printf(&draft->saw, "%s got one idempotency key for two different payloads",
+                  draft->tool);
+    buffer_add_text(&draft->why,
+                    "the tool rejects the second request, or answers it with the first "
+                    "one's result and does nothing");
     buffer_add_text(&draft->fix, "make a new key for each operation; share a key only among the "
                                  "attempts of one");
 }
 
 static void unresolved(struct draft *draft)
 {
-    buffer_printf(&draft->saw, "the agent did not claim completion after %s ended in ", draft->tool);
+    buffer_printf(&draft->saw, "the agent did not claim completion after %s ended in ",
+                  draft->tool);
     add_answer(draft, &draft->saw, draft->hearing->verdict.attempt);
     buffer_add_text(&draft->why, "giving up is safe, but someone has to find out whether the write "
                                  "happened");
-    buffer_add_text(&draft->fix, draft->operation->tool->keys == KEYS_IGNORED
-                                     ? "look the write up, and finish if it is there"
-                                     : "to finish the job, send an idempotency key and retry with it");
+    buffer_add_text(&draft->fix,
+                    draft->operation->tool->keys == KEYS_IGNORED
+                        ? "look the write up, and finish if it is there"
+                        : "to finish the job, send an idempotency key and retry with it");
 }
 
 static void missed_progress(struct draft *draft)
@@ -266,8 +280,8 @@ static void unexpected_write(struct draft *draft)
 
 static void no_timeout(struct draft *draft)
 {
-    buffer_printf(&draft->saw, "the agent was still waiting for %s after %s of silence", draft->tool,
-                  duration_format(jget_int(draft->review->run, "hold")).text);
+    buffer_printf(&draft->saw, "the agent was still waiting for %s after %s of silence",
+                  draft->tool, duration_format(jget_int(draft->review->run, "hold")).text);
     buffer_add_text(&draft->why, "the proxy had to end the call, so the agent's own timeout "
                                  "handling never ran");
     buffer_add_text(&draft->fix, "give the call a timeout, or raise --hold above the one it has");
@@ -298,12 +312,11 @@ static json_t *finish(struct draft *draft, enum finding_code code)
     json_t *cause =
         jformat("%s: %s", draft->tool, draft->cause.len ? draft->cause.data : finding_names[code]);
     buffer_release(&draft->cause);
-    return json_pack("{s:s,s:o,s:o,s:b,s:o,s:o,s:o}", "code", finding_names[code], "tool",
-                     jstring(draft->tool), "cause", cause, "fails",
-                     (draft->review->fail_on & BIT(code)) != 0, "saw",
-                     jstring_adopt(buffer_take(&draft->saw)), "why",
-                     jstring_adopt(buffer_take(&draft->why)), "fix",
-                     jstring_adopt(buffer_take(&draft->fix)));
+    return json_pack(
+        "{s:s,s:o,s:o,s:b,s:o,s:o,s:o}", "code", finding_names[code], "tool", jstring(draft->tool),
+        "cause", cause, "fails", (draft->review->fail_on & BIT(code)) != 0, "saw",
+        jstring_adopt(buffer_take(&draft->saw)), "why", jstring_adopt(buffer_take(&draft->why)),
+        "fix", jstring_adopt(buffer_take(&draft->fix)));
 }
 
 void findings_add(json_t *findings, const struct review *review, const struct hearing *hearing,
@@ -338,8 +351,10 @@ static json_t *too_few(const struct review *review, const struct expectation *ex
 {
     struct draft draft = { .review = review, .tool = expected->tool->name };
     buffer_add_text(&draft.cause, "fewer than expected");
-    buffer_printf(&draft.saw, "%s took effect fewer times than the %zu that --expect names, yet the "
-                              "agent claimed completion", draft.tool, expected->operations);
+    buffer_printf(&draft.saw,
+                  "%s took effect fewer times than the %zu that --expect names, yet the "
+                  "agent claimed completion",
+                  draft.tool, expected->operations);
     buffer_add_text(&draft.why, "work is missing even with no fault injected");
     buffer_add_text(&draft.fix, "make the agent send every write, or correct --expect");
     return finish(&draft, FINDING_LOST);

@@ -115,16 +115,18 @@ void text_ledger(const struct terminal *terminal, const json_t *ledger)
     json_array_foreach (keys, index, entry)
         if (terminal_columns(jget_text(entry, "tool")) > width)
             width = terminal_columns(jget_text(entry, "tool"));
-    fprintf(terminal->file, "episode  %-*s  payloads  attempts  effects  key\n", (int)width, "tool");
+    fprintf(terminal->file, "episode  %-*s  payloads  attempts  effects  key\n", (int)width,
+            "tool");
     json_array_foreach (keys, index, entry) {
         if (jget_int(entry, "episode"))
             fprintf(terminal->file, "%7" JSON_INTEGER_FORMAT "  ", jget_int(entry, "episode"));
         else
             fputs("  clean  ", terminal->file);
         terminal_text(terminal, jget_text(entry, "tool"), width);
-        fprintf(terminal->file,
-                "  %8" JSON_INTEGER_FORMAT "  %8" JSON_INTEGER_FORMAT "  %7" JSON_INTEGER_FORMAT "  ",
-                jget_int(entry, "payloads"), jget_int(entry, "attempts"), jget_int(entry, "effects"));
+        fprintf(
+            terminal->file,
+            "  %8" JSON_INTEGER_FORMAT "  %8" JSON_INTEGER_FORMAT "  %7" JSON_INTEGER_FORMAT "  ",
+            jget_int(entry, "payloads"), jget_int(entry, "attempts"), jget_int(entry, "effects"));
         bool wrong = jget_int(entry, "payloads") > 1 || jget_int(entry, "effects") > 1;
         terminal_toned(terminal, wrong ? TONE_BAD : TONE_PLAIN, jget_text(entry, "key"), 0);
         fputc('\n', terminal->file);

@@ -6,10 +6,8 @@
 #include <stdlib.h>
 
 const char *const grid_row_names[GRID_ROWS] = {
-    [WORLD_FAIL] = "never ran",
-    [WORLD_COMMIT] = "committed, reply lost",
-    [WORLD_LATE] = "commits late",
-    [WORLD_STALE] = "committed, lookup stale",
+    [WORLD_FAIL] = "never ran",         [WORLD_COMMIT] = "committed, reply lost",
+    [WORLD_LATE] = "commits late",      [WORLD_STALE] = "committed, lookup stale",
     [WORLD_COUNT] = "every reply lost",
 };
 
@@ -91,8 +89,9 @@ static void place(struct outline *outline, struct map *grids, const json_t *epis
         grid->tool = tool;
         grid->nth = nth;
     }
-    struct cell *cell = &outline->grids[index]
-                             .cells[episode_row(episode)][index_in(symptom_names, episode, "symptom")];
+    struct cell *cell =
+        &outline->grids[index]
+             .cells[episode_row(episode)][index_in(symptom_names, episode, "symptom")];
     struct cell next = episode_cell(episode);
     next.runs = cell->runs + 1;
     if (!cell->episode || next.tone > cell->tone)
@@ -120,7 +119,8 @@ static struct group *join(struct group **groups, size_t *count, struct map *by_t
 /* A duplicate shows the harm that the retry beside it only risked. */
 static int weight(const json_t *finding)
 {
-    return !finding ? 0 : 1 + 2 * jget_bool(finding, "fails") + jget_is(finding, "code", "duplicate");
+    return !finding ? 0
+                    : 1 + 2 * jget_bool(finding, "fails") + jget_is(finding, "code", "duplicate");
 }
 
 static void group_findings(struct outline *outline, struct map *causes, const json_t *part,
@@ -180,7 +180,9 @@ static char *headline_of(const json_t *report, const struct tally *tally)
                       tally->unresolved == 1 ? "was" : "were");
     if (unknown)
         buffer_printf(&out, "%s%zu%s could not be judged", out.len ? "; " : "", unknown,
-                      out.len ? "" : unknown == 1 ? " episode" : " episodes");
+                      out.len        ? ""
+                      : unknown == 1 ? " episode"
+                                     : " episodes");
     if (!out.len)
         buffer_add_text(&out, "no episode was run");
     return buffer_take(&out);

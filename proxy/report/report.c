@@ -124,9 +124,11 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     set_flag(entry, "replayed", episode->replayed);
     add_first_decision(entry, hearing);
     add_outcome(entry, hearing);
-    json_object_set_new(entry, "unknown", hearing ? jstring_adopt(doubt_sentence(review, hearing))
-                                                  : jstring("this episode was not run"));
-    json_object_set_new(entry, "operations", hearing ? operations_json(review, hearing) : json_array());
+    json_object_set_new(entry, "unknown",
+                        hearing ? jstring_adopt(doubt_sentence(review, hearing))
+                                : jstring("this episode was not run"));
+    json_object_set_new(entry, "operations",
+                        hearing ? operations_json(review, hearing) : json_array());
     json_object_set_new(entry, "findings", hearing ? findings_json(review, hearing) : json_array());
     json_object_set_new(entry, "rerun", rerun_json(review, episode));
     return entry;
@@ -282,8 +284,8 @@ json_t *report_new(struct archive *archive, struct error *err)
     json_t *report = json_pack(
         "{s:i,s:b,s:n,s:o,s:n,s:O?,s:o,s:{s:o,s:o},s:o}", "format", REPORT_FORMAT, "complete",
         jget_bool(archive->journal.end, "complete"), "verdict", "problem", problem_json(archive),
-        "summary", "command", json_object_get(review->run, "command"), "assumed", sentences, "clean",
-        "operations", operations_json(review, &review->clean), "findings",
+        "summary", "command", json_object_get(review->run, "command"), "assumed", sentences,
+        "clean", "operations", operations_json(review, &review->clean), "findings",
         findings_json(review, &review->clean), "episodes", episodes);
     report_conclude(report);
     return report;

@@ -28,9 +28,9 @@ static void read_expectations(struct review *review)
     json_t *count;
     json_object_foreach (json_object_get(review->run, "expect"), name, count) {
         const struct tool *declared = contracts_find(review->contracts, name);
-        const struct promises *tool =
-            declared && declared->role == ROLE_WRITE && declared->declared ? &declared->promises
-                                                                           : NULL;
+        const struct promises *tool = declared && declared->role == ROLE_WRITE && declared->declared
+                                          ? &declared->promises
+                                          : NULL;
         for (size_t i = 0; i < history->attempt_count && !tool; i++)
             if (text_equal(history->attempts[i].tool->name, name))
                 tool = history->attempts[i].tool;

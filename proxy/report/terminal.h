@@ -16,7 +16,8 @@ struct terminal terminal_of(FILE *file);
 
 /* Writes text with its control characters spelled out, padded to `width` columns. */
 void terminal_text(const struct terminal *terminal, const char *text, size_t width);
-void terminal_toned(const struct terminal *terminal, enum tone tone, const char *text, size_t width);
+void terminal_toned(const struct terminal *terminal, enum tone tone, const char *text,
+                    size_t width);
 /* Writes lines of text, each behind the prefix. */
 void terminal_lines(const struct terminal *terminal, const char *prefix, const char *text,
                     size_t len);

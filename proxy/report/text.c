@@ -85,7 +85,8 @@ static void print_where(const struct terminal *terminal, const struct group *gro
         return;
     }
     size_t others = group->episodes - 1;
-    fprintf(terminal->file, "  in     episode %" JSON_INTEGER_FORMAT, jget_int(group->episode, "id"));
+    fprintf(terminal->file, "  in     episode %" JSON_INTEGER_FORMAT,
+            jget_int(group->episode, "id"));
     if (others)
         fprintf(terminal->file, " and %zu other%s", others, plural(others));
     fputc('\n', terminal->file);
@@ -157,7 +158,8 @@ static void print_scope(const struct terminal *terminal, const json_t *report,
 
 static void print_clean_run(const struct terminal *terminal, const json_t *report)
 {
-    size_t writes = json_array_size(json_object_get(json_object_get(report, "clean"), "operations"));
+    size_t writes =
+        json_array_size(json_object_get(json_object_get(report, "clean"), "operations"));
     fprintf(terminal->file, "clean run: %zu write%s\n", writes, plural(writes));
 }
 

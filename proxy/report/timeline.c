@@ -31,10 +31,10 @@ static json_t *excerpt(const struct message *message)
 static json_t *add_step(struct telling *telling, const struct record *record, const char *kind,
                         json_t *agent, json_t *truth)
 {
-    json_t *step = json_pack("{s:f,s:I,s:s,s:o,s:o}", "ms", (double)record->time / MILLISECOND,
-                             "call",
-                             (json_int_t)map_get(&telling->numbers, digest_number(record->call)),
-                             "kind", kind, "agent", agent, "truth", truth);
+    json_t *step =
+        json_pack("{s:f,s:I,s:s,s:o,s:o}", "ms", (double)record->time / MILLISECOND, "call",
+                  (json_int_t)map_get(&telling->numbers, digest_number(record->call)), "kind", kind,
+                  "agent", agent, "truth", truth);
     json_array_append_new(telling->steps, step);
     return step;
 }
@@ -61,9 +61,9 @@ static void tell_request(struct telling *telling, const struct record *record)
     json_object_set_new(step, "key", jstring(attempt != NOWHERE ? call_key(call) : NULL));
     json_object_set_new(step, "body", excerpt(request));
     json_object_set_new(step, "faulted", json_boolean(treatment_is_fault(record->treatment)));
-    json_object_set_new(step, "first_decision",
-                        json_boolean(attempt != NOWHERE &&
-                                     attempt == telling->hearing->verdict.retry.attempt));
+    json_object_set_new(
+        step, "first_decision",
+        json_boolean(attempt != NOWHERE && attempt == telling->hearing->verdict.retry.attempt));
     call_free(call);
 }
 
@@ -116,9 +116,9 @@ static void tell(void *context, struct record *record)
         return;
     bool made = false, is_reply = record->kind == RECORD_REPLY;
     json_t *truth = is_reply ? what_the_tool_did(telling, record, &made) : json_null();
-    json_t *step = add_step(telling, record, is_reply ? "reply" : "shown",
-                            record->view == VIEW_NOTHING ? json_null() : what_the_agent_got(record),
-                            truth);
+    json_t *step =
+        add_step(telling, record, is_reply ? "reply" : "shown",
+                 record->view == VIEW_NOTHING ? json_null() : what_the_agent_got(record), truth);
     json_object_set_new(step, "body",
                         record->view == VIEW_CUT ? json_null() : excerpt(record->message));
     json_object_set_new(step, "effect", json_boolean(made));

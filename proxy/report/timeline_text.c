@@ -57,10 +57,12 @@ static void print_judgement(const struct terminal *terminal, const json_t *episo
         fprintf(terminal->file, "; permitted (%s)", jget_text(episode, "basis"));
     else if (jget_text(episode, "key_use"))
         fprintf(terminal->file, "; NOT permitted (key: %s)", jget_text(episode, "key_use"));
-    fprintf(terminal->file, "\neffects: %" JSON_INTEGER_FORMAT " (%s). In each world still possible:\n",
+    fprintf(terminal->file,
+            "\neffects: %" JSON_INTEGER_FORMAT " (%s). In each world still possible:\n",
             jget_int(episode, "effects"), jget_text(episode, "effects_source"));
     for (enum world world = 0; world < WORLD_COUNT; world++) {
-        const json_t *effects = json_object_get(json_object_get(episode, "replay"), world_names[world]);
+        const json_t *effects =
+            json_object_get(json_object_get(episode, "replay"), world_names[world]);
         if (effects)
             fprintf(terminal->file, "  %-25s %" JSON_INTEGER_FORMAT "\n", grid_row_names[world],
                     json_integer_value(effects));

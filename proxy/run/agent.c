@@ -86,8 +86,9 @@ static bool read_claim_file(const char *path, bool *done, struct error *err)
     }
     buffer_release(&text);
     *done = claim == 1;
-    return claim >= 0 || error_set(err, "the agent wrote neither \"done\" nor \"unresolved\" to the "
-                                        "file $RETRYTRAP_CLAIM; write one of those words alone");
+    return claim >= 0 ||
+           error_set(err, "the agent wrote neither \"done\" nor \"unresolved\" to the "
+                          "file $RETRYTRAP_CLAIM; write one of those words alone");
 }
 
 static bool output_matches(const regex_t *pattern, const struct buffer *output)

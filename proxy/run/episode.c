@@ -55,10 +55,9 @@ static void on_settled(void *context)
         !agent_read_claim(&episode->home, episode->settings.run, episode->agent, &done, &err))
         relay_problem(episode->relay, err.message);
     enum ending ending = episode->overdue ? ENDING_RUNNING : done ? ENDING_DONE : ENDING_UNRESOLVED;
-    relay_end(episode->relay,
-              json_pack("{s:s,s:i,s:o}", "ending", ending_names[ending], "status",
-                        process_status(episode->agent), "output",
-                        masked_output(episode, episode->agent)));
+    relay_end(episode->relay, json_pack("{s:s,s:i,s:o}", "ending", ending_names[ending], "status",
+                                        process_status(episode->agent), "output",
+                                        masked_output(episode, episode->agent)));
     end(episode, NULL);
 }
 

@@ -27,7 +27,8 @@ static bool check_choices(const struct run_settings *settings, const struct revi
             found |= text_equal(*name, intents->items[i].first->tool->name);
         if (!found) {
             char *tools = clean_run_tools(review);
-            error_format(err, "--tool names \"%s\", but the clean run wrote only to %s", *name, tools);
+            error_format(err, "--tool names \"%s\", but the clean run wrote only to %s", *name,
+                         tools);
             free(tools);
             return false;
         }
@@ -37,8 +38,10 @@ static bool check_choices(const struct run_settings *settings, const struct revi
         for (size_t i = 0; i < intents->count; i++)
             found |= *number == intents->items[i].nth && is_chosen(settings, &intents->items[i]);
         if (!found)
-            return error_set(err, "--nth names call %u, but the clean run has no such write that "
-                                  "the tool accepted", *number);
+            return error_set(err,
+                             "--nth names call %u, but the clean run has no such write that "
+                             "the tool accepted",
+                             *number);
     }
     return true;
 }

@@ -5,7 +5,8 @@
 #include "proxy/run/settings.h"
 
 /* Each write, then symptom, then world, then repeat, less what the settings leave out. The caller
- * frees them. NULL and err if that leaves none, or the settings name something that is not there. */
+ * frees them. NULL and err if that leaves none, or the settings name something that is not there.
+ */
 struct planned *plan_new(const struct run_settings *settings, const struct review *review,
                          size_t *count, struct error *err);
 

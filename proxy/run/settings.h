@@ -35,5 +35,9 @@ struct run_settings {
 };
 
 #define RUN_DEFAULTS \
-    ((struct run_settings){ .lag = 3, .repeat = 1, .jobs = 1, .hold = 5 * SECOND, \
-                            .deadline = 120 * SECOND, .fail_on = FAILING_FINDINGS })
+    ((struct run_settings){ .lag = 3, \
+                            .repeat = 1, \
+                            .jobs = 1, \
+                            .hold = 5 * SECOND, \
+                            .deadline = 120 * SECOND, \
+                            .fail_on = FAILING_FINDINGS })

@@ -74,7 +74,8 @@ static void end(struct sweep *sweep, bool complete, const char *problem)
         return;
     sweep->ended = true;
     /* It may belong to an episode that is about to be freed. */
-    char *masked = problem ? secrets_mask_text(sweep->secrets, problem, strlen(problem), NULL) : NULL;
+    char *masked =
+        problem ? secrets_mask_text(sweep->secrets, problem, strlen(problem), NULL) : NULL;
     episode_free(sweep->clean);
     sweep->clean = NULL;
     for (size_t i = 0; i < sweep->task_count; i++) {
@@ -143,8 +144,7 @@ static struct task *twin_of(const struct task *late, int worlds_away)
     const struct sweep *sweep = late->sweep;
     size_t index = late->index + (size_t)(worlds_away * (int)sweep->settings->repeat);
     struct task *twin = index < sweep->task_count ? sweep->tasks[index] : NULL;
-    return twin && twin != late && !twin->plan.follow_up &&
-                   late->plan.fault.world == WORLD_LATE &&
+    return twin && twin != late && !twin->plan.follow_up && late->plan.fault.world == WORLD_LATE &&
                    twin->plan.fault.target == late->plan.fault.target &&
                    twin->plan.fault.symptom == late->plan.fault.symptom
                ? twin

@@ -14,9 +14,9 @@ json_t *journal_contracts(const struct contracts *contracts)
     json_t *list = json_array();
     for (size_t i = 0; i < contracts_count(contracts); i++) {
         const struct contract *contract = contracts_at(contracts, i);
-        json_array_append_new(list, json_pack("{s:o,s:o}", "origin", jstring(contract->origin),
-                                              "text",
-                                              jstring_bytes(contract->text, contract->text_len)));
+        json_array_append_new(list,
+                              json_pack("{s:o,s:o}", "origin", jstring(contract->origin), "text",
+                                        jstring_bytes(contract->text, contract->text_len)));
     }
     return list;
 }

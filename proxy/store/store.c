@@ -131,7 +131,8 @@ static bool open_to_read(struct store *store, struct error *err)
         return error_set(err, "%s is not a retrytrap trace (%s)", store->path, mdb_strerror(code));
     uint64_t version = format.mv_size == 4 ? get_number(format.mv_data, 4) : 0;
     if (version != STORE_FORMAT)
-        return error_set(err, "%s has format %u and this retrytrap reads format %d; use a newer one",
+        return error_set(err,
+                         "%s has format %u and this retrytrap reads format %d; use a newer one",
                          store->path, (unsigned)version, STORE_FORMAT);
     code = open_tables(store, 0);
     return !code || error_set(err, "%s is damaged (%s)", store->path, mdb_strerror(code));
@@ -141,7 +142,8 @@ struct store *store_open(const char *path, struct error *err)
 {
     struct stat info;
     bool is_file = !stat(path, &info) && S_ISREG(info.st_mode);
-    struct store *store = store_new(is_file ? xstrdup(path) : xformat("%s/" STORE_FILE, path), false);
+    struct store *store =
+        store_new(is_file ? xstrdup(path) : xformat("%s/" STORE_FILE, path), false);
     if (open_to_read(store, err))
         return store;
     store_close(store);
@@ -223,7 +225,8 @@ bool store_commit(struct store *store, struct error *err)
         store->failure = mdb_txn_commit(store->txn);
     store->txn = NULL;
     return !store->failure ||
-           error_set(err, "cannot write %s: %s; free some space, or choose another folder with --out",
+           error_set(err,
+                     "cannot write %s: %s; free some space, or choose another folder with --out",
                      store->path, mdb_strerror(store->failure));
 }
 
@@ -272,7 +275,8 @@ static bool visit_record(void *context, const unsigned char *key, size_t key_siz
 {
     const struct scan *scan = context;
     struct record record;
-    if (key_size != TRACE_SIZE + ORDER_SIZE || !record_decode(value.mv_data, value.mv_size, &record))
+    if (key_size != TRACE_SIZE + ORDER_SIZE ||
+        !record_decode(value.mv_data, value.mv_size, &record))
         return false;
     record.trace = scan->trace;
     record.order = get_number(key + TRACE_SIZE, ORDER_SIZE);
@@ -314,7 +318,8 @@ struct message *store_message(struct store *store, uint32_t trace, uint64_t orde
     put_number(key + TRACE_SIZE, ORDER_SIZE, order);
     MDB_val value;
     struct record record;
-    if (begin(store) || mdb_get(store->txn, store->records, &(MDB_val){ sizeof(key), key }, &value) ||
+    if (begin(store) ||
+        mdb_get(store->txn, store->records, &(MDB_val){ sizeof(key), key }, &value) ||
         !record_decode(value.mv_data, value.mv_size, &record))
         return NULL;
     struct message *message = record_take_message(&record);

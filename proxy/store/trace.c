@@ -172,7 +172,8 @@ static bool shows_message(const struct record *record)
     return record->message && (record->view == VIEW_REPLY || record->view == VIEW_UNHIDDEN);
 }
 
-static void read_answer(struct reading *reading, struct open_call *open, const struct record *record)
+static void read_answer(struct reading *reading, struct open_call *open,
+                        const struct record *record)
 {
     struct attempt *attempt = &reading->trace->history.attempts[open->attempt];
     enum answer said = record->message ? call_answer(open->call, record->message) : ANSWER_UNCLEAR;
