@@ -33,7 +33,7 @@ def test_a_dead_upstream(trap, agent):
 def test_a_failing_reset(trap, upstream):
     run = trap.run(gives_up, "--reset", "echo no such table | tr a-z A-Z >&2; exit 3",
                    on=upstream, reset=False)
-    assert_problem(run, "--reset", "3")
+    assert_problem(run, "--reset", "status 3")
     assert "NO SUCH TABLE" in run.stderr
     assert upstream.requests == []
 
@@ -49,7 +49,7 @@ def test_a_reset_that_fails_part_way(trap, upstream):
     ("a:\n  http: POST /notes\n  idempotant: true", [":6", "idempotant", "idempotent"]),
     ("a:\n  http: POST /notes\nb:\n  http: GET /notes\n  looks_up: a\n  evidence: waek",
      [":9", "waek", "weak"]),
-    ("a:\n  http: GET /notes\n  looks_up: nothing", [":6", "nothing"]),
+    ("a:\n  http: GET /notes\n  looks_up: nothing", [":6", "looks_up"]),
     ("a: {http: POST /notes", []),
 ])
 def test_a_broken_contract(trap, upstream, tools, words):
@@ -94,7 +94,7 @@ def test_a_clean_run_that_fails(trap):
         return 7
 
     run = trap.run(agent)
-    assert_problem(run, "clean run", "7")
+    assert_problem(run, "clean run", "status 7")
     assert_mentions(run.stderr, "cannot find my settings")
     assert run.episodes == []
 

@@ -21,7 +21,7 @@ def test_the_default_sweep_and_its_summary(trap, upstream):
     run.expect(FINDINGS, id=list(range(1, 13)), tool="POST /notes", nth=1, world=WORLDS * 3,
                symptom=["timeout"] * 4 + ["reset"] * 4 + ["504"] * 4)
     assert (run.report["format"], run.report["complete"]) == (1, True)
-    assert "problem" not in run.report
+    assert run.report.get("problem") is None
     assert run.report["summary"].items() >= dict(
         episodes=12, unsupported_retries=12, duplicates=9, omissions=0, lost=0, unresolved=0,
         exact=3, unknown=0).items()
@@ -80,7 +80,7 @@ def test_repeat_runs_each_episode_again(trap, upstream):
     run = trap.run(agent, "--repeat", "4", "--world", "commit", on=upstream)
     run.expect(FINDINGS, effects=[2, 1, 2, 1])
     # The 95% Wilson interval of 2 in 4.
-    assert_mentions(trap.command("report", run.out).stdout, "50%", "15", "85")
+    assert_mentions(trap.command("report", run.out).stdout, "2 of 4", "15%", "85%")
 
 
 def test_quick_runs_only_the_late_world(trap, upstream):

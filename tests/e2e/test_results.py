@@ -59,7 +59,7 @@ def test_an_episode_shows_both_sides_and_the_agents_output(trap, upstream):
     text = trap.command("report", run.out, "--episode", "2").stdout
     assert_mentions(text, "POST /notes", "504", "201", "attempt 1 gave 504", "attempt 2 gave 201",
                     "duplicate")
-    assert_refused(trap.command("report", run.out, "--episode", "99"), "99")
+    assert_refused(trap.command("report", run.out, "--episode", "99"), "--episode", "4")
 
 
 def test_keys_lists_the_ledger(trap, upstream):

@@ -42,7 +42,7 @@ def test_a_failure_has_a_grid_and_explains_each_cause_once(trap):
 def test_a_pass_says_what_it_covered_and_assumed(trap):
     done = trap.command(*sweep(trap, keeps_its_key))
     assert done.returncode == PASSED and "PASS" in done.stdout
-    assert_mentions(done.stdout, "POST /payments", "assum", "Idempotency-Key", "not covered")
+    assert_mentions(done.stdout, "POST /payments", "assum", "Idempotency-Key", "never cross")
 
 
 def test_giving_up_is_not_shown_as_success(trap):
