@@ -1,6 +1,6 @@
 #include "proxy/store/mask.h"
 
-#include "support/json.h"
+#include "contracts/exact.h"
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -187,16 +187,15 @@ void mask_number(const struct scan *scan, struct edits *edits, struct span numbe
                  enum treatment treatment)
 {
     /* 1.5 and 1.50 are one value. */
-    json_t *value = jparse(number.start, span_len(number));
-    char *canonical = value ? json_dumps(value, JSON_ENCODE_ANY) : NULL;
-    struct span digits = canonical ? span_of(canonical) : number;
-    char *mask = vault_mask(scan->vault, digits.start, span_len(digits), true);
+    struct buffer canonical = { 0 };
+    if (!number_canonical(&canonical, number.start, span_len(number)))
+        buffer_add(&canonical, number.start, span_len(number));
+    char *mask = vault_mask(scan->vault, canonical.data, canonical.len, true);
     add_edit(edits, number, xformat("\"%s\"", mask));
     if (treatment != TREAT_DOUBTFUL)
         remember(scan, number);
     free(mask);
-    free(canonical);
-    json_decref(value);
+    buffer_release(&canonical);
 }
 
 static void mask_decoded(const struct scan *scan, struct edits *edits, struct span value,

@@ -220,15 +220,26 @@ void mask_multipart(const struct scan *scan, struct edits *edits, struct span by
     free(delimiter);
 }
 
-/* `pattern` is the route's segment at the same place. */
+static struct span next_segment(struct span *path)
+{
+    struct span segment = { skip_while(path->start, path->end, "/"), NULL };
+    path->start = segment.end = skip_until(segment.start, path->end, "/");
+    return segment;
+}
+
+/* `pattern` is the route's segment at the same place. With several parameters in it, all from the
+ * first to the last is masked as one. */
 static void mask_segment(const struct scan *scan, struct edits *edits, struct span segment,
                          struct span pattern)
 {
-    struct span name = after(pattern, "{");
-    size_t before = (size_t)(find_or_end(pattern, "{") - pattern.start);
-    size_t behind = span_len(after(name, "}"));
-    name.end = find_or_end(name, "}");
-    enum treatment treatment = span_len(name) ? treat_field(scan, name, TREAT_SCAN) : TREAT_SCAN;
+    size_t before = (size_t)(find_or_end(pattern, "{") - pattern.start), behind = 0;
+    enum treatment treatment = TREAT_SCAN;
+    for (struct span rest = after(pattern, "{"); span_len(rest); rest = after(rest, "{")) {
+        struct span name = { rest.start, find_or_end(rest, "}") };
+        behind = span_len(after(rest, "}"));
+        if (treatment < TREAT_SECRET)
+            treatment = treat_field(scan, name, TREAT_SCAN);
+    }
     if (treatment != TREAT_SCAN && before + behind < span_len(segment))
         segment = (struct span){ segment.start + before, segment.end - behind };
     mask_value(scan, edits, segment, ENCODING_PATH, treatment);
@@ -240,9 +251,8 @@ void mask_target(const struct scan *scan, struct edits *edits, struct span targe
     struct span path = { target.start, find_or_end(target, "?") };
     struct span route = span_of(scan->tool && scan->tool->route ? scan->tool->route : "");
     part.source = SOURCE_PATH;
-    for (; span_len(path); path = after(path, "/"), route = after(route, "/"))
-        mask_segment(&part, edits, (struct span){ path.start, find_or_end(path, "/") },
-                     (struct span){ route.start, find_or_end(route, "/") });
+    while (span_len(path))
+        mask_segment(&part, edits, next_segment(&path), next_segment(&route));
     part.source = SOURCE_QUERY;
     mask_form(&part, edits, after(target, "?"));
 }

@@ -131,7 +131,8 @@ static bool redacts(const struct tool *tool, enum source source, struct span nam
         if ((selector.source == SOURCE_HEADER) != header ||
             (selector.source == SOURCE_REPLY && source != SOURCE_REPLY))
             continue;
-        if (selects(selector.name, name, header))
+        /* `reply` alone is all of it. */
+        if (!*selector.name || selects(selector.name, name, header))
             return true;
     }
     return false;

@@ -96,10 +96,11 @@ static void mask_body(const struct scan *scan, struct edits *edits, const struct
     if (span_starts(body, "\xef\xbb\xbf"))
         body.start += 3;
     const char *first = skip_while(body.start, body.end, " \t\r\n");
-    if (message_has_type(message, "multipart/"))
-        mask_multipart(scan, edits, body, message_header(message, "Content-Type"));
-    else if (first < body.end && (*first == '{' || *first == '[' || *first == '"'))
+    /* The bytes outrank the label, as they do when payloads are compared. */
+    if (first < body.end && (*first == '{' || *first == '[' || *first == '"'))
         mask_json(scan, edits, body);
+    else if (message_has_type(message, "multipart/"))
+        mask_multipart(scan, edits, body, message_header(message, "Content-Type"));
     else if (message_has_type(message, "application/x-www-form-urlencoded"))
         mask_form(scan, edits, body);
     else
@@ -162,7 +163,7 @@ struct message *secrets_mask_message(struct secrets *secrets, const struct tool 
         .tool = tool,
         .source = reply ? SOURCE_REPLY : SOURCE_BODY,
         .echoes = secrets->echoes,
-        .echo_count = reply && tool && tool->role == ROLE_LOOKUP ? secrets->echo_count : 0,
+        .echo_count = reply && tool && tool->role != ROLE_WRITE ? secrets->echo_count : 0,
     };
     struct message *inflated = message_inflated(message);
     const struct message *plain = inflated ? inflated : message;

@@ -1,4 +1,5 @@
 foreach name : [
+  'policy',
 ]
   test(name, executable(name + '_test', name + '_test.c', dependencies: [simulator, cmocka]),
     suite: 'simulator')
