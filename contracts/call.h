@@ -12,6 +12,19 @@
 #define MCP_META_HEADER "Mcp-Meta"
 #define MCP_HINT_HEADER "Mcp-Hint"
 
+/* The statuses of replies to MCP calls that are not results. A result is a 200 with its JSON. */
+enum {
+    MCP_CONTINUE = 308,   /* the server needs more input, and the call will be made again */
+    MCP_REFUSED = 400,    /* a JSON-RPC error that says the call was not run */
+    MCP_RPC_ERROR = 500,  /* any other JSON-RPC error */
+    MCP_TOOL_ERROR = 600, /* a result with isError */
+};
+
+/* A header whose name starts with a colon is retrytrap's own note on a message: it is stored, and
+ * never sent or received. This one names the host or named upstream that a request was for, where
+ * a run or trace has several. */
+#define SERVICE_HEADER ":service"
+
 struct call {
     const struct message *request;
     const struct tool *tool; /* never NULL */

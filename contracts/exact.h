@@ -1,5 +1,5 @@
 /* JSON whose numbers keep their digits. jansson rounds reals and refuses large integers, so these
- * are held as marked strings. Such a tree is read through value.h and never leaves this layer. */
+ * are held as marked strings. Read such a tree through value.h, and write it with exact_dump. */
 #pragma once
 
 #include "support/buffer.h"

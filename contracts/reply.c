@@ -53,7 +53,7 @@ enum answer call_answer(struct call *call, const struct message *reply)
         return ANSWER_REFUSED;
     if (status == 409 && call->tool->promises.keys != KEYS_IGNORED && call_key(call))
         return ANSWER_CONFLICT;
-    return status / 100 == 4 ? ANSWER_FAILED : ANSWER_UNCLEAR;
+    return status / 100 == 4 || status == MCP_TOOL_ERROR ? ANSWER_FAILED : ANSWER_UNCLEAR;
 }
 
 struct message *call_conflict_new(struct call *call)

@@ -1,14 +1,5 @@
 simulator = declare_dependency(
   dependencies: [support, libm],
   link_with: static_library('simulator',
-    'effects.c',
-    'history.c',
-    'judge.c',
-    'link.c',
-    'link_finish.c',
-    'model.c',
-    'permission.c',
-    'policy.c',
-    'statistics.c',
-    'words.c',
+    run_command('find', '.', '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split(),
     dependencies: [support, libm]))

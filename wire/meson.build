@@ -2,15 +2,5 @@ wire_deps = [support, http_parser]
 wire = declare_dependency(
   dependencies: wire_deps,
   link_with: static_library('wire',
-    'client.c',
-    'connection.c',
-    'dial.c',
-    'exchange.c',
-    'head.c',
-    'parser.c',
-    'server.c',
-    'stream.c',
-    'tls.c',
-    'url.c',
-    'wait.c',
+    run_command('find', '.', '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split(),
     dependencies: wire_deps))

@@ -47,6 +47,7 @@ static const struct {
 
 struct act {
     struct run_settings settings;
+    struct network network;
     const char *command[6];
     char *folder;
     struct sweep *sweep;
@@ -86,6 +87,7 @@ static bool start_act(struct demo *demo, enum policy policy, const char *program
     };
     act->settings.command = act->command;
     act->settings.options = options;
+    act->settings.network = &act->network;
     act->settings.contracts = contracts_new();
     act->settings.folder = act->folder;
     act->settings.symptoms = BIT(SYMPTOM_TIMEOUT);

@@ -4,24 +4,43 @@
 
 #include <string.h>
 
+#define DECLARATIONS
+#include "proxy/cli/table/detect.inc"
+#include "proxy/cli/table/drafts.inc"
+#include "proxy/cli/table/formats.inc"
+#include "proxy/cli/table/model.inc"
+#include "proxy/cli/table/network.inc"
+#include "proxy/cli/table/packaging.inc"
+#include "proxy/cli/table/serve.inc"
+#include "proxy/cli/table/studies.inc"
+#include "proxy/cli/table/suite.inc"
+#undef DECLARATIONS
+
 const struct command commands[] = {
     { "run", "-- AGENT...", "sweep an agent's writes through every hidden world, and judge it",
       run_command, 1, SIZE_MAX, true },
     { "demo", "", "sweep the five reference agents against the built-in mock", demo_command, 0, 0,
       false },
-    { "report", "DIR", "judge a stored run again, or show one episode step by step", report_command,
-      1, 1, false },
+    { "report", "DIR...", "judge a stored run again, or show one episode step by step",
+      report_command, 1, SIZE_MAX, false },
     { "keys", "DIR", "list a stored run's idempotency keys", keys_command, 1, 1, false },
     { "agent", "POLICY", "act as one of the reference agents", agent_command, 1, 1, false },
+#define COMMAND_ROWS
+#include "proxy/cli/table/detect.inc"
+#include "proxy/cli/table/drafts.inc"
+#include "proxy/cli/table/formats.inc"
+#include "proxy/cli/table/model.inc"
+#include "proxy/cli/table/network.inc"
+#include "proxy/cli/table/packaging.inc"
+#include "proxy/cli/table/serve.inc"
+#include "proxy/cli/table/studies.inc"
+#include "proxy/cli/table/suite.inc"
+#undef COMMAND_ROWS
     { 0 },
 };
 
 const struct option_row option_rows[] = {
-    { "run", "upstream", 0, "URL", OPTION_RERUN,
-      "forward to this real tool; without it the built-in mock answers" },
-    { "run", "allow-remote", 0, "HOST", OPTION_LIST | OPTION_RERUN,
-      "allow an upstream off loopback, where a sweep makes real duplicates" },
-    { "run", "contract", 0, "FILE|NAME", OPTION_REPEATS | OPTION_RERUN,
+    { "run,serve,detect,probe,mcp", "contract", 0, "FILE|NAME", OPTION_REPEATS | OPTION_RERUN,
       "what the tools promise: a file, or a shipped contract" },
     { "run", "world", 0, "LIST", OPTION_LIST, "only these worlds: fail, commit, late, stale" },
     { "run", "symptom", 0, "LIST", OPTION_LIST,
@@ -44,21 +63,29 @@ const struct option_row option_rows[] = {
     { "run", "repeat", 0, "N", 0, "run each episode N times, for agents that vary" },
     { "run", "quick", 0, NULL, 0,
       "run the late world live and replay the others, unless the agent looks anything up" },
-    { "run", "fail-on", 0, "CODES", OPTION_LIST | OPTION_RERUN,
+    { "run,serve,detect", "fail-on", 0, "CODES", OPTION_LIST | OPTION_RERUN,
       "the findings that fail the run; +code adds to the default" },
     { "run", "jobs", 'j', "N", 0, "episodes to run at once (default 1; not with --reset)" },
     { "run", "dry-run", 0, NULL, 0, "make the clean run, print the plan and stop" },
-    { "run,demo", "out", 0, "DIR", 0, "the result folder (default: a new one under .retrytrap)" },
-    { "run", "json", 0, NULL, 0, "print the report as JSON" },
-
-    { "report,keys", "format", 0, "FORMAT", 0, "text or json (default text)" },
-    { "report", "episode", 0, "N", 0,
-      "what the agent saw beside what really happened; 0 is the clean run" },
+    { "run,demo,serve,detect,probe", "out", 0, "DIR", 0,
+      "the result folder (default: a new one under .retrytrap)" },
+    { "run,detect,probe", "json", 0, NULL, 0, "print the report as JSON" },
 
     { "agent", "task", 0, "NAME", 0, "which RetryBench task to do (default: the first)" },
     { "agent", "evidence", 0, "LEVEL", 0,
       "the lookup to ask: weak or authoritative (default weak)" },
     { "agent", "timeout", 0, "TIME", 0, "of each call (default 1s)" },
+#define OPTION_ROWS
+#include "proxy/cli/table/detect.inc"
+#include "proxy/cli/table/drafts.inc"
+#include "proxy/cli/table/formats.inc"
+#include "proxy/cli/table/model.inc"
+#include "proxy/cli/table/network.inc"
+#include "proxy/cli/table/packaging.inc"
+#include "proxy/cli/table/serve.inc"
+#include "proxy/cli/table/studies.inc"
+#include "proxy/cli/table/suite.inc"
+#undef OPTION_ROWS
     { 0 },
 };
 

@@ -1,7 +1,7 @@
 #include "proxy/cli/run_options.h"
 
+#include "proxy/cli/network_options.h"
 #include "proxy/inject/fault.h"
-#include "wire/client.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,29 +34,6 @@ bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct erro
         *mask = adds ? *mask | named : named;
     words_free(words);
     return code >= 0 || error_set(err, "--fail-on: %s", err->message);
-}
-
-struct origin *upstream_new(const struct arguments *arguments, struct event_base *base,
-                            const char *url, struct error *err)
-{
-    struct origin *origin = origin_new(base, url, err);
-    if (!origin) {
-        error_format(err, "--upstream: %s", err->message);
-        return NULL;
-    }
-    char **allowed = argument_words(arguments, "allow-remote");
-    const char *host = origin_host(origin);
-    if (!origin_is_loopback(origin) &&
-        (!allowed || word_index((const char *const *)allowed, host) < 0)) {
-        error_format(err,
-                     "%s is not on this machine, and a sweep makes real duplicates there; if "
-                     "it is a test system, add --allow-remote %s",
-                     host, host);
-        origin_free(origin);
-        origin = NULL;
-    }
-    words_free(allowed);
-    return origin;
 }
 
 static bool read_nths(struct run_options *options, const struct arguments *arguments,
@@ -134,7 +111,7 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
     settings->error_text = argument(arguments, "error-text");
     settings->quick = argument(arguments, "quick");
     settings->dry_run = argument(arguments, "dry-run");
-    const char *upstream = argument(arguments, "upstream");
+    settings->network = &options->network;
     if (!argument_mask(arguments, "world", world_short_names, world_names, &settings->worlds,
                        err) ||
         !argument_mask(arguments, "symptom", symptom_names, NULL, &settings->symptoms, err) ||
@@ -148,7 +125,7 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         !read_fail_on(arguments, &settings->fail_on, err) ||
         !read_done_when(options, argument(arguments, "done-when"), err) ||
         !read_contracts(arguments, settings->contracts, err) ||
-        (upstream && !(settings->upstream = upstream_new(arguments, base, upstream, err))))
+        !read_network(arguments, base, settings->contracts, settings->network, err))
         return false;
     if (settings->reset && settings->jobs > 1)
         return error_set(err,
@@ -162,8 +139,7 @@ void run_options_release(struct run_options *options)
     struct run_settings *settings = &options->settings;
     if (settings->done_when)
         regfree(&options->done_when);
-    if (settings->upstream)
-        origin_free(settings->upstream);
+    network_release(&options->network);
     contracts_free(settings->contracts);
     json_decref(settings->expect);
     words_free(options->rerun);

@@ -5,10 +5,9 @@
 #include "proxy/cli/arguments.h"
 #include "proxy/run/settings.h"
 
-struct event_base;
-
 struct run_options {
     struct run_settings settings;
+    struct network network;
     char **rerun, **tools;
     unsigned *nths;
     regex_t done_when;
@@ -24,6 +23,3 @@ bool read_contracts(const struct arguments *arguments, struct contracts *contrac
                     struct error *err);
 /* Changes *mask as --fail-on says. */
 bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct error *err);
-/* An upstream, which must be on loopback or named by --allow-remote. NULL and err otherwise. */
-struct origin *upstream_new(const struct arguments *arguments, struct event_base *base,
-                            const char *url, struct error *err);

@@ -214,6 +214,13 @@ void flight_abandoned(struct flight *flight, const struct message *partial)
     destroy_if_over(flight);
 }
 
+static struct mock *mock_of(struct relay *relay)
+{
+    if (!relay->mock)
+        relay->mock = mock_new();
+    return relay->mock;
+}
+
 static void call_tool(void *context)
 {
     struct flight *flight = context;
@@ -222,11 +229,9 @@ static void call_tool(void *context)
         flight->transport->forward(flight, flight->treatment == TREAT_PASS);
         return;
     }
-    if (!relay->mock)
-        relay->mock = mock_new();
     struct record event = { .delivery = DELIVERY_MOCKED };
     struct message *reply =
-        mock_call(relay->mock, flight->call, relay_elapsed(relay), &event.effect);
+        mock_call(mock_of(relay), flight->call, relay_elapsed(relay), &event.effect);
     take_reply(flight, event, reply);
 }
 
@@ -254,6 +259,8 @@ static void start_fault(struct flight *flight)
         forward_write(flight);
         return;
     }
+    if (flight->mocked)
+        mock_notice(mock_of(relay), flight->call);
     if (flight->treatment == TREAT_DROP)
         tool_done(flight);
     else

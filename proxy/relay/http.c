@@ -1,21 +1,13 @@
 #include "proxy/relay/http.h"
 
 #include "proxy/relay/flight.h"
-#include "wire/server.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct http_front {
-    struct relay *relay;
-    struct origin *upstream;
-    struct server *server;
-    char *url;
-};
-
 struct http_flight {
     struct flight flight;
-    struct http_front *front;
+    struct route *route;
     struct exchange *exchange; /* NULL once the agent's side has ended */
     struct fetch *fetch;       /* NULL unless the tool's side is under way */
     struct message *reply;     /* as far as it has come; of a plain read, only the head */
@@ -35,13 +27,13 @@ static struct exchange *take_exchange(struct http_flight *http)
 }
 
 /* A Location that names the upstream would lead the agent round the proxy. */
-static void keep_location_inside(const struct http_front *front, struct message *head)
+static void keep_location_inside(const struct route *route, struct message *head)
 {
     const char *location = message_header(head, "Location");
-    const char *upstream = origin_url(front->upstream);
+    const char *upstream = origin_url(route->upstream);
     if (!location || !text_starts(location, upstream) || !strchr("/?", location[strlen(upstream)]))
         return;
-    char *inside = xformat("%s%s", front->url, location + strlen(upstream));
+    char *inside = xformat("%s%s", route->url, location + strlen(upstream));
     message_set_header(head, "Location", inside);
     free(inside);
 }
@@ -49,7 +41,7 @@ static void keep_location_inside(const struct http_front *front, struct message 
 static void on_head(void *context, struct message *head, int64_t length)
 {
     struct http_flight *http = context;
-    keep_location_inside(http->front, head);
+    keep_location_inside(http->route, head);
     http->reply = head;
     if (http->direct && http->exchange)
         exchange_begin(http->exchange, head, length);
@@ -97,7 +89,7 @@ static void forward(struct flight *flight, bool direct)
         message_remove_header(flight->request, "If-None-Match");
         message_remove_header(flight->request, "If-Modified-Since");
     }
-    http->fetch = fetch_start(http->front->upstream, flight->request, &watcher, http);
+    http->fetch = fetch_start(http->route->upstream, flight->request, &watcher, http);
 }
 
 static void answer(struct flight *flight, const struct message *reply)
@@ -140,57 +132,16 @@ static void on_gone(void *context)
     flight_abandoned(&http->flight, http->direct ? http->reply : NULL);
 }
 
-static void on_request(void *context, struct exchange *exchange, struct message *request)
+void http_offer(struct route *route, struct exchange *exchange, struct message *request)
 {
     static const struct transport transport = { forward, answer, fail, destroy };
     static const struct exchange_watcher watcher = { on_gone, on_drained };
-    struct http_front *front = context;
     struct http_flight *http = xmalloc(sizeof(*http));
     *http = (struct http_flight){
-        .flight = { .transport = &transport, .request = request, .mocked = !front->upstream },
-        .front = front,
+        .flight = { .transport = &transport, .request = request, .mocked = !route->upstream },
+        .route = route,
         .exchange = exchange,
     };
     exchange_watch(exchange, &watcher, http);
-    relay_offer(front->relay, &http->flight);
-}
-
-struct http_front *http_front_new(struct event_base *base, struct relay *relay,
-                                  struct origin *upstream, struct error *err)
-{
-    struct http_front *front = xcalloc(1, sizeof(*front));
-    front->relay = relay;
-    front->upstream = upstream;
-    front->server = server_new(base, "127.0.0.1", 0, on_request, front, err);
-    if (!front->server) {
-        free(front);
-        return NULL;
-    }
-    front->url = xformat("http://127.0.0.1:%d", server_port(front->server));
-    return front;
-}
-
-const char *http_front_url(const struct http_front *front)
-{
-    return front->url;
-}
-
-void http_front_close(struct http_front *front)
-{
-    if (!front || !front->server)
-        return;
-    server_drain(front->server);
-    const char *reason;
-    if (server_refusals(front->server, &reason))
-        relay_refused(front->relay, reason);
-    server_free(front->server);
-    front->server = NULL;
-}
-
-void http_front_free(struct http_front *front)
-{
-    if (!front)
-        return;
-    free(front->url);
-    free(front);
+    relay_offer(route->relay, &http->flight);
 }

@@ -135,6 +135,7 @@ struct relay *relay_new(const struct relay_settings *settings)
     relay->settings = *settings;
     relay->injector = settings->fault ? injector_new(settings->fault, settings->intents) : NULL;
     relay->began = clock_now();
+    relay->remarks = json_array();
     relay->wake = allocated(evtimer_new(settings->base, on_wake, relay));
     relay->due = allocated(evtimer_new(settings->base, on_wake, relay));
     TAILQ_INIT(&relay->all);
@@ -157,6 +158,7 @@ void relay_free(struct relay *relay)
     free(relay->faulted);
     free(relay->problem);
     free(relay->refusal);
+    json_decref(relay->remarks);
     free(relay);
 }
 
@@ -186,11 +188,22 @@ void relay_refused(struct relay *relay, const char *reason)
     keep_first(relay, &relay->refusal, reason);
 }
 
+void relay_remark(struct relay *relay, const char *sentence)
+{
+    enum { REMARKS_CAP = 100 };
+    char *masked = NULL;
+    keep_first(relay, &masked, sentence);
+    if (json_array_size(relay->remarks) < REMARKS_CAP && !jarray_has(relay->remarks, masked))
+        json_array_append_new(relay->remarks, jstring(masked));
+    free(masked);
+}
+
 void relay_end(struct relay *relay, json_t *note)
 {
     json_object_set_new(note, "records", json_integer(relay->records));
     json_object_set_new(note, "reads", json_integer(relay->reads));
     json_object_set_new(note, "problem", jstring(relay->problem));
     json_object_set_new(note, "refused", jstring(relay->refusal));
+    json_object_set(note, "remarks", relay->remarks);
     store_note(recorder_store(relay->settings.recorder), relay->settings.trace, RECORD_END, note);
 }

@@ -31,5 +31,7 @@ void relay_settle(struct relay *relay, void (*settled)(void *context), void *con
 void relay_problem(struct relay *relay, const char *problem);
 /* Notes why a request was refused before it became a call. The first reason stands. */
 void relay_refused(struct relay *relay, const char *reason);
+/* Notes something that the report must mention, whatever the verdict. Each is kept once. */
+void relay_remark(struct relay *relay, const char *sentence);
 /* Ends the trace, adding the relay's counts and any problem to the note. Takes the reference. */
 void relay_end(struct relay *relay, json_t *note);

@@ -23,6 +23,7 @@ struct relay {
     void *context;
     json_int_t records, reads;
     char *problem, *refusal;
+    json_t *remarks;
 };
 
 int64_t relay_elapsed(const struct relay *relay);

@@ -239,7 +239,34 @@ enum status report_status(const json_t *report)
                                                                       : STATUS_UNKNOWN;
 }
 
-static json_t *episodes_json(struct archive *archive, json_t *assumed, struct error *err)
+/* Sentences that hold for the whole run, each once, as the members of an object. */
+struct asides {
+    json_t *assumed, *remarks;
+};
+
+static void gather_asides(const struct asides *asides, const struct review *review,
+                          const struct hearing *hearing)
+{
+    size_t index;
+    json_t *remark;
+    assumptions_add(asides->assumed, review, hearing);
+    json_array_foreach (json_object_get(hearing->trace.end, "remarks"), index, remark)
+        json_object_set_new(asides->remarks, json_string_value(remark), json_true());
+}
+
+/* Takes the reference. */
+static json_t *member_names(json_t *object)
+{
+    json_t *names = json_array(), *value;
+    const char *name;
+    json_object_foreach (object, name, value)
+        json_array_append_new(names, json_string(name));
+    json_decref(object);
+    return names;
+}
+
+static json_t *episodes_json(struct archive *archive, const struct asides *asides,
+                             struct error *err)
 {
     json_t *episodes = json_array();
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
@@ -252,7 +279,7 @@ static json_t *episodes_json(struct archive *archive, json_t *assumed, struct er
         json_t *entry = report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
         set_count(entry, "id", i + 1);
         json_array_append_new(episodes, entry);
-        assumptions_add(assumed, archive->review, &hearing);
+        gather_asides(asides, archive->review, &hearing);
         hearing_release(&hearing);
     }
     return episodes;
@@ -270,23 +297,23 @@ static json_t *problem_json(const struct archive *archive)
 json_t *report_new(struct archive *archive, struct error *err)
 {
     const struct review *review = archive->review;
-    json_t *assumed = json_object(), *sentences = json_array(), *value;
-    assumptions_add(assumed, review, &review->clean);
-    json_t *episodes = episodes_json(archive, assumed, err);
-    const char *sentence;
-    json_object_foreach (assumed, sentence, value)
-        json_array_append_new(sentences, json_string(sentence));
-    json_decref(assumed);
-    if (!episodes) {
-        json_decref(sentences);
+    const struct asides asides = { json_object(), json_object() };
+    gather_asides(&asides, review, &review->clean);
+    json_t *episodes = episodes_json(archive, &asides, err);
+    json_t *report = json_pack("{s:i,s:b,s:n,s:o,s:n,s:O?}", "format", REPORT_FORMAT, "complete",
+                               jget_bool(archive->journal.end, "complete"), "verdict", "problem",
+                               problem_json(archive), "summary", "command",
+                               json_object_get(review->run, "command"));
+    json_object_set_new(report, "assumed", member_names(asides.assumed));
+    json_object_set_new(report, "remarks", member_names(asides.remarks));
+    json_object_set_new(report, "clean",
+                        json_pack("{s:o,s:o}", "operations",
+                                  operations_json(review, &review->clean), "findings",
+                                  findings_json(review, &review->clean)));
+    if (json_object_set_new(report, "episodes", episodes)) {
+        json_decref(report);
         return NULL;
     }
-    json_t *report = json_pack(
-        "{s:i,s:b,s:n,s:o,s:n,s:O?,s:o,s:{s:o,s:o},s:o}", "format", REPORT_FORMAT, "complete",
-        jget_bool(archive->journal.end, "complete"), "verdict", "problem", problem_json(archive),
-        "summary", "command", json_object_get(review->run, "command"), "assumed", sentences,
-        "clean", "operations", operations_json(review, &review->clean), "findings",
-        findings_json(review, &review->clean), "episodes", episodes);
     report_conclude(report);
     return report;
 }

@@ -205,6 +205,12 @@ void text_report(const struct terminal *terminal, const json_t *report)
         print_unknowns(terminal, &outline);
         print_findings(terminal, &outline, false);
     }
+    size_t index;
+    json_t *remark;
+    json_array_foreach (json_object_get(report, "remarks"), index, remark) {
+        fputs(index ? "" : "\n", terminal->file);
+        terminal_labelled(terminal, "note", json_string_value(remark));
+    }
     if (status == STATUS_PASSED)
         print_scope(terminal, report, &outline);
     outline_release(&outline);

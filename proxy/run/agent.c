@@ -20,8 +20,9 @@ static char *with_url(const char *word, const char *url)
     return buffer_take(&out);
 }
 
-void agent_home_set(struct agent_home *home, const char *name, const char *value)
+void agent_home_set(void *context, const char *name, const char *value)
 {
+    struct agent_home *home = context;
     home->variables = xrealloc(home->variables, (home->variable_count + 2) * sizeof(char *));
     home->variables[home->variable_count++] = value ? xformat("%s=%s", name, value) : xstrdup(name);
     home->variables[home->variable_count] = NULL;
@@ -43,7 +44,6 @@ bool agent_home_create(struct agent_home *home, const char *const *command, cons
     char *scratch = xformat("%s/scratch", folder), run_id[17];
     bool ok = folder_create(scratch, err);
     random_hex(run_id, sizeof(run_id) - 1);
-    agent_home_set(home, "RETRYTRAP_URL", url);
     agent_home_set(home, "RETRYTRAP_RUN_ID", run_id);
     agent_home_set(home, "RETRYTRAP_SCRATCH", scratch);
     agent_home_set(home, "RETRYTRAP_CLAIM", home->claim);

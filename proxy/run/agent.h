@@ -17,7 +17,7 @@ struct agent_home {
 bool agent_home_create(struct agent_home *home, const char *const *command, const char *url,
                        struct error *err);
 /* Adds a variable for the agent, or with a NULL value takes one away. */
-void agent_home_set(struct agent_home *home, const char *name, const char *value);
+void agent_home_set(void *context, const char *name, const char *value);
 void agent_home_remove(struct agent_home *home);
 
 /* Whether an agent that has exited claims completion. False and err if its claim is unreadable. */

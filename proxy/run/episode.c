@@ -1,6 +1,6 @@
 #include "proxy/run/episode.h"
 
-#include "proxy/relay/http.h"
+#include "proxy/relay/fronts.h"
 #include "proxy/run/agent.h"
 #include "proxy/store/trace.h"
 #include "support/clock.h"
@@ -20,7 +20,7 @@ struct episode {
     struct process *reset, *agent;
     struct agent_home home;
     struct relay *relay;
-    struct http_front *front;
+    struct fronts *fronts;
 };
 
 static void enter(struct episode *episode, enum phase phase)
@@ -65,7 +65,7 @@ static void on_agent_ended(void *context)
 {
     struct episode *episode = context;
     enter(episode, PHASE_SETTLING);
-    http_front_close(episode->front);
+    fronts_close(episode->fronts);
     relay_settle(episode->relay, on_settled, episode);
 }
 
@@ -73,10 +73,12 @@ static bool open_proxy(struct episode *episode, struct error *err)
 {
     const struct episode_settings *settings = &episode->settings;
     episode->relay = relay_new(&settings->relay);
-    episode->front =
-        http_front_new(settings->relay.base, episode->relay, settings->run->upstream, err);
-    return episode->front && agent_home_create(&episode->home, settings->run->command,
-                                               http_front_url(episode->front), err);
+    episode->fronts = fronts_new(settings->relay.base, episode->relay, settings->run->network, err);
+    if (!episode->fronts || !agent_home_create(&episode->home, settings->run->command,
+                                               fronts_url(episode->fronts), err))
+        return false;
+    fronts_variables(episode->fronts, agent_home_set, &episode->home);
+    return true;
 }
 
 static void start_agent(struct episode *episode)
@@ -104,8 +106,7 @@ static void on_reset_ended(void *context)
     int status = process_status(episode->reset);
     if (status == 0 && !episode->overdue) {
         /* The command may have restarted the upstream. */
-        if (run->upstream)
-            origin_flush(run->upstream);
+        network_flush(run->network);
         start_agent(episode);
         return;
     }
@@ -172,9 +173,9 @@ void episode_free(struct episode *episode)
         return;
     process_free(episode->reset);
     process_free(episode->agent);
-    http_front_close(episode->front);
+    fronts_close(episode->fronts);
     relay_free(episode->relay);
-    http_front_free(episode->front);
+    fronts_free(episode->fronts);
     agent_home_remove(&episode->home);
     event_free(episode->deadline);
     free(episode);

@@ -2,17 +2,16 @@
 #pragma once
 
 #include "contracts/contract.h"
+#include "proxy/relay/network.h"
 
 #include <regex.h>
-
-struct origin;
 
 /* Borrows all that it points to. Lists end in NULL, or in 0. */
 struct run_settings {
     const char *const *command; /* the agent */
     const char *const *options; /* the words that a command to run one episode again must keep */
     struct contracts *contracts;
-    struct origin *upstream; /* NULL: the mock */
+    struct network *network;
     const char *folder;
 
     /* Which episodes. Zero or NULL means all, or the default. */

@@ -306,7 +306,7 @@ static json_t *description_of(const struct run_settings *settings)
             json_array_append_new(fail_on, json_string(finding_names[code]));
     return json_pack("{s:s,s:s,s:o,s:b,s:b,s:I,s:I,s:O?,s:o}", "kind", "run", "version",
                      RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts), "mock",
-                     !settings->upstream, "reset", settings->reset != NULL, "hold",
+                     network_is_mock(settings->network), "reset", settings->reset != NULL, "hold",
                      (json_int_t)settings->hold, "deadline", (json_int_t)settings->deadline,
                      "expect", settings->expect, "fail_on", fail_on);
 }

@@ -1,13 +1,5 @@
-foreach name : [
-  'call',
-  'load',
-  'load_errors',
-  'lookup',
-  'payload',
-  'schema',
-  'value',
-  'yaml_tree',
-]
+foreach file : run_command('find', '.', '-name', '*_test.c', check: true).stdout().split()
+  name = file.substring(2, -7)
   test(name, executable(name + '_test', name + '_test.c', dependencies: [contracts, cmocka]),
     suite: 'contracts', workdir: meson.project_source_root())
 endforeach

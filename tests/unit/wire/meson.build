@@ -1,12 +1,6 @@
 peer = static_library('peer', 'peer.c', dependencies: [wire, cmocka])
-foreach name : [
-  'client',
-  'head',
-  'parser',
-  'server',
-  'tls',
-  'url',
-]
+foreach file : run_command('find', '.', '-name', '*_test.c', check: true).stdout().split()
+  name = file.substring(2, -7)
   test(name,
     executable(name + '_test', name + '_test.c', link_with: peer, dependencies: [wire, cmocka]),
     suite: 'wire')

@@ -1,0 +1,26 @@
+/* The way from a listener, through a relay, to one upstream. It tells MCP from plain HTTP and
+ * hands each request to the transport for it. */
+#pragma once
+
+#include "proxy/relay/relay.h"
+#include "wire/client.h"
+#include "wire/server.h"
+
+struct route {
+    struct relay *relay;
+    struct origin *upstream; /* NULL: the mock answers */
+    char *url;               /* the base URL that the agent uses */
+    char *mcp_url;
+    char *service; /* see SERVICE_HEADER; NULL for a run's only upstream */
+};
+
+/* Borrows relay and upstream. */
+struct route *route_new(struct relay *relay, struct origin *upstream, const char *url,
+                        const char *service);
+const char *route_mcp_url(const struct route *route);
+/* As a server_handler does. The request's target is a path. */
+void route_offer(struct route *route, struct exchange *exchange, struct message *request);
+/* After its listener has been closed. */
+void route_close(struct route *route);
+/* After the relay has been freed. */
+void route_free(struct route *route);
