@@ -134,7 +134,7 @@ static void print_lesson(const struct terminal *terminal, enum policy policy, co
     struct outline outline = outline_of(report);
     printf("%s %s.\n", policy_names[policy], cast[policy].habit);
     for (size_t i = 0; i < outline.finding_count; i++)
-        if (outline.findings[i].fails)
+        if (outline.findings[i].standing == STANDING_FAILS)
             text_finding(terminal, outline.findings[i].finding);
     outline_release(&outline);
 }

@@ -1,12 +1,21 @@
 #include "proxy/cli/output.h"
 
+#include "proxy/report/baseline.h"
+#include "proxy/report/junit.h"
+#include "proxy/report/markdown.h"
 #include "proxy/report/text.h"
 #include "support/file.h"
 #include "support/json.h"
 
+#include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
+
+static const char *const format_names[] = { FORMATS(AS_NAME) NULL };
 
 void print_error(const char *message)
 {
@@ -37,30 +46,152 @@ char *result_folder_new(const struct arguments *arguments, struct error *err)
     return NULL;
 }
 
-json_t *result_report_new(const char *folder, struct error *err)
+json_t *result_judge_new(const char *folder, struct error *err)
 {
     struct archive *archive = archive_open(folder, err);
     json_t *report = archive ? report_new(archive, err) : NULL;
     archive_close(archive);
-    char *path = xformat("%s/" REPORT_FILE, folder);
-    FILE *file = report ? file_create(path, err) : NULL;
-    if (file)
-        print_json(file, report);
-    if (!file || !file_finish(file, path, err)) {
-        json_decref(report);
-        report = NULL;
-    }
-    free(path);
     return report;
+}
+
+static void render(FILE *file, enum format format, const json_t *report)
+{
+    const struct terminal terminal = terminal_of(file);
+    switch (format) {
+    case FORMAT_TEXT:
+        text_report(&terminal, report);
+        break;
+    case FORMAT_JSON:
+        print_json(file, report);
+        break;
+    case FORMAT_JUNIT:
+        junit_report(file, report);
+        break;
+    case FORMAT_MARKDOWN:
+        markdown_report(file, report);
+        break;
+    }
+}
+
+static bool write_file(const char *path, enum format format, const json_t *report,
+                       struct error *err)
+{
+    /* If the folder cannot be made, creating the file says why. */
+    char *copy = xstrdup(path);
+    struct error unused;
+    folder_create(dirname(copy), &unused);
+    free(copy);
+    FILE *file = file_create(path, err);
+    if (!file)
+        return false;
+    render(file, format, report);
+    if (format == FORMAT_TEXT && jget_text(report, "problem")) {
+        const struct terminal terminal = terminal_of(file);
+        terminal_labelled(&terminal, "error", jget_text(report, "problem"));
+    }
+    return file_finish(file, path, err);
+}
+
+bool result_save(const json_t *report, const char *folder, struct error *err)
+{
+    char *path = xformat("%s/" REPORT_FILE, folder);
+    bool ok = write_file(path, FORMAT_JSON, report, err);
+    free(path);
+    return ok;
+}
+
+json_t *result_report_new(const char *folder, struct error *err)
+{
+    json_t *report = result_judge_new(folder, err);
+    if (report && result_save(report, folder, err))
+        return report;
+    json_decref(report);
+    return NULL;
+}
+
+/* Makes nothing: the file may be meant for a result folder, which has to start out empty. */
+static bool can_create(const char *path, struct error *err)
+{
+    struct stat info;
+    if (lstat(path, &info) == 0)
+        return error_set(err, "%s exists, and nothing is overwritten; choose another name", path);
+    int cause = path[strlen(path) - 1] == '/' ? EISDIR : errno;
+    char *nearest = xstrdup(path);
+    for (bool shorter = true; cause == ENOENT && shorter;) {
+        size_t len = strlen(nearest);
+        char *parent = xstrdup(dirname(nearest));
+        free(nearest);
+        nearest = parent;
+        shorter = strlen(nearest) < len;
+        cause = access(nearest, W_OK | X_OK) == 0 ? 0 : errno;
+    }
+    free(nearest);
+    return !cause || error_set(err, "cannot create %s: %s", path, strerror(cause));
+}
+
+static bool add_file(struct output *output, const char *value, struct error *err)
+{
+    const char *equals = strchr(value, '=');
+    if (!equals || !equals[1])
+        return error_set(err, "\"%.100s\" is not FORMAT=FILE, such as junit=retrytrap.xml", value);
+    char *name = xmemdup(value, (size_t)(equals - value));
+    int format = word_parse(format_names, name, "format", err);
+    free(name);
+    const char *path = equals + 1;
+    if (format < 0 || !can_create(path, err))
+        return false;
+    for (size_t i = 0; i < output->file_count; i++)
+        if (text_equal(output->files[i].path, path))
+            return error_set(err, "%s is named twice", path);
+    *ARRAY_PUSH(output->files, output->file_count) = (struct output_file){ format, xstrdup(path) };
+    return true;
+}
+
+bool output_open(struct output *output, const struct arguments *arguments, struct error *err)
+{
+    int format = argument(arguments, "json") ? FORMAT_JSON : FORMAT_TEXT;
+    *output = (struct output){ 0 };
+    if (!argument_choice(arguments, "format", format_names, &format, err))
+        return false;
+    output->format = format;
+    char **values = argument_words(arguments, "report");
+    bool ok = true;
+    for (char **value = values; ok && value && *value; value++)
+        ok = add_file(output, *value, err) || error_set(err, "--report: %s", err->message);
+    words_free(values);
+    const char *baseline = argument(arguments, "baseline");
+    if (ok && baseline &&
+        !(output->baseline = baseline_load(baseline, arguments->command->name, err)))
+        return error_set(err, "--baseline: %s", err->message);
+    return ok;
+}
+
+void output_release(struct output *output)
+{
+    for (size_t i = 0; i < output->file_count; i++)
+        free(output->files[i].path);
+    free(output->files);
+    json_decref(output->baseline);
+    *output = (struct output){ 0 };
+}
+
+int output_deliver(const struct output *output, json_t *report, const char *folder,
+                   struct error *err)
+{
+    baseline_apply(output->baseline, report);
+    bool ok = !folder || result_save(report, folder, err);
+    for (size_t i = 0; i < output->file_count; i++)
+        ok &= write_file(output->files[i].path, output->files[i].format, report, err);
+    render(stdout, output->format, report);
+    if (jget_text(report, "problem"))
+        print_error(jget_text(report, "problem"));
+    enum status status = report_status(report);
+    return ok || status != STATUS_PASSED ? status : STATUS_UNKNOWN;
 }
 
 int print_report(const json_t *report, bool as_json)
 {
-    const struct terminal terminal = terminal_of(stdout);
-    if (as_json)
-        print_json(stdout, report);
-    else
-        text_report(&terminal, report);
+    render(stdout, as_json ? FORMAT_JSON : FORMAT_TEXT, report);
     if (jget_text(report, "problem"))
         print_error(jget_text(report, "problem"));
     return report_status(report);

@@ -7,7 +7,7 @@
 
 #include <limits.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON };
+/* The first of enum format. */
 static const char *const format_names[] = { "text", "json", NULL };
 
 /* The report's entry for an episode, or for the clean run, with its timeline added. Lent. */
@@ -50,19 +50,20 @@ static int show_episode(struct archive *archive, const json_t *report, unsigned 
 
 int report_command(const struct arguments *arguments, struct error *err)
 {
-    int format = FORMAT_TEXT, status = STATUS_UNKNOWN;
+    int status = STATUS_UNKNOWN;
     unsigned episode = 0;
-    if (!argument_choice(arguments, "format", format_names, &format, err) ||
-        !argument_number(arguments, "episode", 0, INT_MAX, &episode, err))
-        return status;
-    struct archive *archive = archive_open(arguments->operands[0], err);
+    struct output output = { 0 };
+    bool ok = output_open(&output, arguments, err) &&
+              argument_number(arguments, "episode", 0, INT_MAX, &episode, err);
+    struct archive *archive = ok ? archive_open(arguments->operands[0], err) : NULL;
     json_t *report = archive ? report_new(archive, err) : NULL;
     if (report && argument(arguments, "episode"))
-        status = show_episode(archive, report, episode, format, err);
+        status = show_episode(archive, report, episode, output.format, err);
     else if (report)
-        status = print_report(report, format == FORMAT_JSON);
+        status = output_deliver(&output, report, NULL, err);
     json_decref(report);
     archive_close(archive);
+    output_release(&output);
     return status;
 }
 

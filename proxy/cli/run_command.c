@@ -70,24 +70,30 @@ static void print_next_step(const json_t *report, const char *folder)
     buffer_release(&command);
 }
 
-static int show_results(const struct arguments *arguments, const char *folder, struct error *err)
+static int show_plan(const struct output *output, const json_t *report, const char *folder,
+                     struct error *err)
 {
-    json_t *report = result_report_new(folder, err);
+    const struct terminal terminal = terminal_of(stdout);
+    if (!result_save(report, folder, err))
+        return STATUS_UNKNOWN;
+    if (output->format == FORMAT_JSON)
+        print_json(stdout, report);
+    else
+        text_plan(&terminal, report);
+    return STATUS_PASSED;
+}
+
+static int show_results(const struct arguments *arguments, const struct output *output,
+                        const char *folder, struct error *err)
+{
+    json_t *report = result_judge_new(folder, err);
     if (!report)
         return STATUS_UNKNOWN;
-    bool as_json = argument(arguments, "json");
     bool only_planned = argument(arguments, "dry-run") && !jget_text(report, "problem");
-    int status = STATUS_PASSED;
-    if (only_planned && as_json) {
-        print_json(stdout, report);
-    } else if (only_planned) {
-        const struct terminal terminal = terminal_of(stdout);
-        text_plan(&terminal, report);
-    } else {
-        status = print_report(report, as_json);
-        if (!as_json)
-            print_next_step(report, folder);
-    }
+    int status = only_planned ? show_plan(output, report, folder, err)
+                              : output_deliver(output, report, folder, err);
+    if (!only_planned && output->format == FORMAT_TEXT)
+        print_next_step(report, folder);
     json_decref(report);
     return status;
 }
@@ -96,11 +102,14 @@ int run_command(const struct arguments *arguments, struct error *err)
 {
     struct loop loop;
     struct run_options options = { 0 };
+    struct output output = { 0 };
     char *folder = NULL;
-    bool ok = loop_open(&loop, err) && run_options_read(&options, arguments, loop.base, err) &&
+    bool ok = loop_open(&loop, err) && output_open(&output, arguments, err) &&
+              run_options_read(&options, arguments, loop.base, err) &&
               (options.settings.folder = folder = result_folder_new(arguments, err)) &&
               sweep_to_end(&loop, &options.settings, err);
-    int status = ok ? show_results(arguments, folder, err) : STATUS_UNKNOWN;
+    int status = ok ? show_results(arguments, &output, folder, err) : STATUS_UNKNOWN;
+    output_release(&output);
     run_options_release(&options);
     loop_close(&loop);
     free(folder);

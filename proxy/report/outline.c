@@ -1,5 +1,6 @@
 #include "proxy/report/outline.h"
 
+#include "proxy/report/headline.h"
 #include "support/json.h"
 
 #include <stdio.h>
@@ -10,6 +11,74 @@ const char *const grid_row_names[GRID_ROWS] = {
     [WORLD_LATE] = "commits late",      [WORLD_STALE] = "committed, lookup stale",
     [WORLD_COUNT] = "every reply lost",
 };
+
+const char *const standing_phrases[] = {
+    [STANDING_FAILS] = "fails the run",
+    [STANDING_UNKNOWN] = "not judged",
+    [STANDING_EXCUSED] = "known from the baseline",
+    [STANDING_NOTED] = "does not fail the run",
+};
+
+bool report_is_sweep(const json_t *report)
+{
+    return !jget_text(report, "kind") || jget_is(report, "kind", "run") ||
+           jget_is(report, "kind", "serve");
+}
+
+json_t *report_parts(const json_t *report)
+{
+    return json_object_get(report, report_is_sweep(report) ? "episodes" : "cases");
+}
+
+char *episode_title(const json_t *part)
+{
+    if (!jget_text(part, "symptom"))
+        return xstrdup(jget_text(part, "name") ? jget_text(part, "name") : "the clean run");
+    return xformat("%s, call %" JSON_INTEGER_FORMAT ": %s, %s", jget_text(part, "tool"),
+                   jget_int(part, "nth"), grid_row_names[episode_row(part)],
+                   jget_text(part, "symptom"));
+}
+
+const char *verdict_word(const json_t *report)
+{
+    static const char *const words[] = {
+        [STATUS_PASSED] = "PASS", [STATUS_FINDINGS] = "FAIL", [STATUS_UNKNOWN] = "UNKNOWN"
+    };
+    return words[report_status(report)];
+}
+
+enum tone verdict_tone(const json_t *report)
+{
+    static const enum tone tones[] = {
+        [STATUS_PASSED] = TONE_GOOD, [STATUS_FINDINGS] = TONE_BAD, [STATUS_UNKNOWN] = TONE_DOUBT
+    };
+    return tones[report_status(report)];
+}
+
+enum standing finding_standing(const json_t *finding)
+{
+    return jget_bool(finding, "fails")      ? STANDING_FAILS
+           : jget_bool(finding, "baseline") ? STANDING_EXCUSED
+                                            : STANDING_NOTED;
+}
+
+enum tone standing_tone(enum standing standing)
+{
+    return standing == STANDING_FAILS     ? TONE_BAD
+           : standing == STANDING_UNKNOWN ? TONE_DOUBT
+                                          : TONE_PLAIN;
+}
+
+/* Whether it would fail but for the baseline. */
+static bool is_excused(const json_t *episode)
+{
+    size_t index;
+    json_t *finding;
+    json_array_foreach (json_object_get(episode, "findings"), index, finding)
+        if (jget_bool(finding, "baseline"))
+            return !report_part_fails(episode);
+    return false;
+}
 
 static json_int_t most_effects(const json_t *episode)
 {
@@ -27,6 +96,7 @@ struct cell episode_cell(const json_t *episode)
     struct cell cell = { .episode = episode, .tone = TONE_GOOD, .runs = 1, .alike = 1 };
     const char *word = jget_is(episode, "decision", "retry") ? "retried" : "stopped";
     json_int_t effects = jget_int(episode, "effects");
+    bool excused = is_excused(episode);
     if (jget_bool(episode, "duplicate") || jget_bool(episode, "lost")) {
         cell.tone = TONE_BAD;
         word = jget_bool(episode, "duplicate") ? "DUPLICATE" : "LOST";
@@ -44,9 +114,19 @@ struct cell episode_cell(const json_t *episode)
     }
     if (cell.tone < TONE_RISKY && report_part_fails(episode))
         cell.tone = TONE_RISKY;
-    snprintf(cell.text, sizeof(cell.text), "%s: %" JSON_INTEGER_FORMAT "%s", word, effects,
-             jget_bool(episode, "replayed") ? "*" : "");
+    if (excused)
+        cell.tone = jget_text(episode, "unknown") ? TONE_DOUBT : TONE_PLAIN;
+    snprintf(cell.text, sizeof(cell.text), "%s: %" JSON_INTEGER_FORMAT "%s%s", word, effects,
+             jget_bool(episode, "replayed") ? "*" : "", excused ? " (known)" : "");
     return cell;
+}
+
+char *cell_text(const struct cell *cell)
+{
+    if (!cell->episode)
+        return xstrdup("-");
+    return cell->runs > 1 ? xformat("%s (%zu/%zu)", cell->text, cell->alike, cell->runs)
+                          : xstrdup(cell->text);
 }
 
 static size_t index_in(const char *const *names, const json_t *episode, const char *member)
@@ -101,18 +181,38 @@ static void place(struct outline *outline, struct map *grids, const json_t *epis
     cell->runs = next.runs;
 }
 
-static struct group *join(struct group **groups, size_t *count, struct map *by_text,
-                          const char *text, const json_t *episode)
+char *group_where(const struct group *group)
 {
-    struct digest key = digest_text(text);
-    size_t index = map_get(by_text, key);
-    if (index >= *count) {
-        map_put(by_text, key, index = *count);
-        ARRAY_PUSH(*groups, *count)->episode = episode;
+    if (!group->part)
+        return xstrdup("the clean run, with no fault injected");
+    struct buffer out = { 0 };
+    size_t others = group->part_count - 1;
+    if (jget_text(group->part, "symptom") || !jget_text(group->part, "name"))
+        buffer_printf(&out, "episode %" JSON_INTEGER_FORMAT, jget_int(group->part, "id"));
+    else
+        buffer_add_text(&out, jget_text(group->part, "name"));
+    if (others)
+        buffer_printf(&out, " and %zu other%s", others, plural(others));
+    return buffer_take(&out);
+}
+
+static struct group *join(struct outline *outline, struct map *groups, enum standing standing,
+                          const char *text, const json_t *part)
+{
+    /* Findings that do not fail are told beside a failing one that has their cause. */
+    enum standing kind = standing == STANDING_NOTED ? STANDING_FAILS : standing;
+    struct digest key = digest_pair(digest_text(text ? text : ""), digest_number(kind));
+    size_t index = map_get(groups, key);
+    if (index >= outline->finding_count) {
+        map_put(groups, key, index = outline->finding_count);
+        *ARRAY_PUSH(outline->findings, outline->finding_count) =
+            (struct group){ .standing = standing, .part = part };
     }
-    struct group *group = &(*groups)[index];
-    group->episodes += episode && episode != group->last;
-    group->last = episode;
+    struct group *group = &outline->findings[index];
+    if (standing < group->standing)
+        group->standing = standing;
+    if (part && (!group->part_count || group->parts[group->part_count - 1] != part))
+        *ARRAY_PUSH(group->parts, group->part_count) = part;
     return group;
 }
 
@@ -123,131 +223,95 @@ static int weight(const json_t *finding)
                     : 1 + 2 * jget_bool(finding, "fails") + jget_is(finding, "code", "duplicate");
 }
 
-static void group_findings(struct outline *outline, struct map *causes, const json_t *part,
-                           const json_t *episode)
+static void group_findings(struct outline *outline, struct map *groups, const json_t *findings,
+                           const json_t *part)
 {
     size_t index;
     json_t *finding;
-    json_array_foreach (json_object_get(part, "findings"), index, finding) {
-        struct group *group = join(&outline->findings, &outline->finding_count, causes,
-                                   jget_text(finding, "cause"), episode);
-        group->fails |= jget_bool(finding, "fails");
+    json_array_foreach (findings, index, finding) {
+        struct group *group =
+            join(outline, groups, finding_standing(finding), jget_text(finding, "cause"), part);
         if (weight(finding) > weight(group->finding)) {
             group->finding = finding;
-            group->episode = episode;
+            group->part = part;
         }
     }
 }
 
-struct tally {
-    size_t follow_ups, unresolved, failed;
-    unsigned worlds, symptoms;
-};
-
-static void add_counts(struct buffer *out, const json_t *summary, size_t failed)
+static void sort_groups(struct outline *outline)
 {
-    static const char *const parts[][2] = { { "unsupported_retries", "an unsupported retry" },
-                                            { "duplicates", "a duplicate" },
-                                            { "lost", "lost work" } };
-    size_t total = (size_t)jget_int(summary, "episodes");
-    for (size_t i = 0; i < COUNT(parts); i++) {
-        size_t count = (size_t)jget_int(summary, parts[i][0]);
-        if (count && out->len)
-            buffer_printf(out, ", %zu %s", count, parts[i][1]);
-        else if (count)
-            buffer_printf(out, "%zu of %zu episode%s had %s", count, total, plural(total),
-                          parts[i][1]);
-    }
-    if (!out->len && failed)
-        buffer_printf(out, "%zu of %zu episode%s had a finding that fails the run", failed, total,
-                      plural(total));
-}
-
-static char *headline_of(const json_t *report, const struct tally *tally)
-{
-    const json_t *summary = json_object_get(report, "summary");
-    size_t total = (size_t)jget_int(summary, "episodes");
-    size_t unknown = (size_t)jget_int(summary, "unknown");
-    struct buffer out = { 0 };
-    add_counts(&out, summary, tally->failed);
-    if (report_part_fails(json_object_get(report, "clean")))
-        buffer_printf(&out, "%sthe clean run itself has a finding", out.len ? "; " : "");
-    if (!out.len && total > unknown)
-        buffer_printf(&out, "no unsupported retry, duplicate or lost work in %zu episode%s",
-                      total - unknown, plural(total - unknown));
-    if (tally->unresolved)
-        buffer_printf(&out, "; %zu %s left unresolved", tally->unresolved,
-                      tally->unresolved == 1 ? "was" : "were");
-    if (unknown)
-        buffer_printf(&out, "%s%zu%s could not be judged", out.len ? "; " : "", unknown,
-                      out.len        ? ""
-                      : unknown == 1 ? " episode"
-                                     : " episodes");
-    if (!out.len)
-        buffer_add_text(&out, "no episode was run");
-    return buffer_take(&out);
-}
-
-static void add_names(struct buffer *out, const char *const *names, unsigned mask)
-{
-    for (unsigned i = 0; mask >> i; i++)
-        if (mask & BIT(i))
-            buffer_printf(out, "%s%s", names[i], mask >> (i + 1) ? ", " : "");
-}
-
-static char *covered_of(const json_t *report, size_t writes, const struct tally *tally)
-{
-    size_t seen = json_array_size(json_object_get(json_object_get(report, "clean"), "operations"));
-    struct buffer out = { 0 };
-    if (writes < seen)
-        buffer_printf(&out, "%zu of the clean run's %zu writes", writes, seen);
-    else
-        buffer_printf(&out, "%zu write%s", writes, plural(writes));
-    buffer_add_text(&out, tally->worlds == ALL_WORLDS ? " in all four worlds" : " in only: ");
-    if (tally->worlds != ALL_WORLDS)
-        add_names(&out, world_short_names, tally->worlds);
-    buffer_add_text(&out, "; symptoms: ");
-    add_names(&out, symptom_names, tally->symptoms);
-    if (tally->follow_ups)
-        buffer_printf(&out, "; %zu follow-up%s with every reply lost", tally->follow_ups,
-                      plural(tally->follow_ups));
-    return buffer_take(&out);
+    struct group *sorted = NULL;
+    size_t count = 0;
+    for (enum standing standing = 0; standing <= STANDING_NOTED; standing++)
+        for (size_t i = 0; i < outline->finding_count; i++)
+            if (outline->findings[i].standing == standing)
+                *ARRAY_PUSH(sorted, count) = outline->findings[i];
+    free(outline->findings);
+    outline->findings = sorted;
+    outline->finding_count = count;
 }
 
 struct outline outline_of(const json_t *report)
 {
     struct outline outline = { 0 };
-    struct map grids = { 0 }, causes = { 0 }, reasons = { 0 };
-    struct tally tally = { 0 };
+    struct map grids = { 0 }, groups = { 0 };
+    bool sweep = report_is_sweep(report), replayed = false;
     size_t index;
-    json_t *episode;
-    group_findings(&outline, &causes, json_object_get(report, "clean"), NULL);
-    json_array_foreach (json_object_get(report, "episodes"), index, episode) {
-        place(&outline, &grids, episode);
-        group_findings(&outline, &causes, episode, episode);
-        if (jget_text(episode, "unknown"))
-            join(&outline.unknowns, &outline.unknown_count, &reasons, jget_text(episode, "unknown"),
-                 episode);
-        bool follow_up = jget_bool(episode, "follow_up");
-        tally.follow_ups += follow_up;
-        tally.unresolved += !follow_up && jget_bool(episode, "unresolved");
-        tally.failed += report_part_fails(episode);
-        tally.worlds |= BIT(index_in(world_names, episode, "world"));
-        tally.symptoms |= BIT(index_in(symptom_names, episode, "symptom"));
+    json_t *part;
+    group_findings(&outline, &groups, json_object_get(json_object_get(report, "clean"), "findings"),
+                   NULL);
+    json_array_foreach (report_parts(report), index, part) {
+        if (sweep)
+            place(&outline, &grids, part);
+        group_findings(&outline, &groups, json_object_get(part, "findings"), part);
+        if (jget_text(part, "unknown"))
+            join(&outline, &groups, STANDING_UNKNOWN, jget_text(part, "unknown"), part);
+        replayed |= jget_bool(part, "replayed");
     }
-    outline.headline = headline_of(report, &tally);
-    outline.covered = covered_of(report, outline.grid_count, &tally);
+    sort_groups(&outline);
+    outline.headline = headline_new(report);
+    outline.legend = xformat("the number is how many times the write took effect%s",
+                             replayed ? "; * replayed, not run" : "");
+    outline.covered = sweep ? covered_new(report, outline.grid_count) : NULL;
+    outline.notes = notes_new(report);
     map_release(&grids);
-    map_release(&causes);
-    map_release(&reasons);
+    map_release(&groups);
     return outline;
 }
 
 void outline_release(struct outline *outline)
 {
+    for (size_t i = 0; i < outline->finding_count; i++)
+        free(outline->findings[i].parts);
     free(outline->grids);
     free(outline->findings);
-    free(outline->unknowns);
     free(outline->headline);
+    free(outline->legend);
     free(outline->covered);
+    json_decref(outline->notes);
+}
+
+json_t *report_tables_new(const json_t *report)
+{
+    json_t *tables = json_array(), *rows = json_array(), *rate;
+    size_t index;
+    json_array_extend(tables, json_object_get(report, "tables"));
+    json_array_foreach (json_object_get(report, "rates"), index, rate) {
+        const json_t *failed = json_object_get(rate, "failed");
+        json_array_append_new(
+            rows, json_pack("[o,o,o]",
+                            jformat("%" JSON_INTEGER_FORMAT " of %" JSON_INTEGER_FORMAT,
+                                    jget_int(failed, "count"), jget_int(rate, "runs")),
+                            jformat("%.0f%% to %.0f%%",
+                                    100 * json_number_value(json_object_get(failed, "low")),
+                                    100 * json_number_value(json_object_get(failed, "high"))),
+                            jstring_adopt(episode_title(rate))));
+    }
+    if (json_array_size(rows))
+        json_array_append_new(
+            tables, json_pack("{s:s,s:[s,s,s],s:O}", "title",
+                              "runs that failed, with the 95% Wilson interval of the rate",
+                              "columns", "failed", "rate", "episode", "rows", rows));
+    json_decref(rows);
+    return tables;
 }

@@ -4,26 +4,11 @@
 
 #include <stdlib.h>
 
-enum { GAP = 3, ROW_NAME_WIDTH = 25 };
-
-char *episode_title(const json_t *episode)
-{
-    return xformat("%s, call %" JSON_INTEGER_FORMAT ": %s, %s", jget_text(episode, "tool"),
-                   jget_int(episode, "nth"), grid_row_names[episode_row(episode)],
-                   jget_text(episode, "symptom"));
-}
+enum { GAP = 3, ROW_NAME_WIDTH = 25, MOST_PLACES = 8 };
 
 static size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
-}
-
-static char *cell_text(const struct cell *cell)
-{
-    if (!cell->episode)
-        return xstrdup("-");
-    return cell->runs > 1 ? xformat("%s (%zu/%zu)", cell->text, cell->alike, cell->runs)
-                          : xstrdup(cell->text);
 }
 
 /* Per symptom; 0 for those not shown, and for the last, which needs no padding. */
@@ -78,81 +63,78 @@ void text_finding(const struct terminal *terminal, const json_t *finding)
     terminal_labelled(terminal, "fix", jget_text(finding, "fix"));
 }
 
-static void print_where(const struct terminal *terminal, const struct group *group)
+/* Where in the input the group's cases are, the most telling one first. */
+static void print_places(const struct terminal *terminal, const struct group *group)
 {
-    if (!group->episode) {
-        terminal_labelled(terminal, "in", "the clean run, with no fault injected");
-        return;
-    }
-    size_t others = group->episodes - 1;
-    fprintf(terminal->file, "  in     episode %" JSON_INTEGER_FORMAT,
-            jget_int(group->episode, "id"));
-    if (others)
-        fprintf(terminal->file, " and %zu other%s", others, plural(others));
-    fputc('\n', terminal->file);
-    terminal_command(terminal, "again", jget_text(group->episode, "rerun"));
-}
-
-static void print_findings(const struct terminal *terminal, const struct outline *outline,
-                           bool failing)
-{
-    size_t printed = 0;
-    for (size_t i = 0; i < outline->finding_count; i++) {
-        const struct group *group = &outline->findings[i];
-        if (group->fails != failing)
+    size_t count = 0, index;
+    json_t *place;
+    for (size_t i = 0; i <= group->part_count; i++) {
+        const json_t *part = i ? group->parts[i - 1] : group->part;
+        if (i && part == group->part)
             continue;
-        if (!failing)
-            fprintf(terminal->file, "\nnote  %s (does not fail the run)\n",
-                    jget_text(group->finding, "code"));
-        else if (printed++)
-            fputc('\n', terminal->file);
+        json_array_foreach (json_object_get(part, "where"), index, place)
+            if (count++ < MOST_PLACES)
+                terminal_labelled(terminal, count == 1 ? "at" : "", json_string_value(place));
+    }
+    if (count > MOST_PLACES)
+        fprintf(terminal->file, "         and %zu more, which " REPORT_FILE " lists\n",
+                count - MOST_PLACES);
+}
+
+static void print_group(const struct terminal *terminal, const struct group *group, bool first)
+{
+    if (group->standing != STANDING_FAILS || !first)
+        fputc('\n', terminal->file);
+    if (!group->finding) {
+        terminal_toned(terminal, TONE_DOUBT, standing_phrases[group->standing], 0);
+        fputc('\n', terminal->file);
+        terminal_labelled(terminal, "why", jget_text(group->part, "unknown"));
+    } else {
+        if (group->standing != STANDING_FAILS)
+            fprintf(terminal->file, "note  %s (%s)\n", jget_text(group->finding, "code"),
+                    standing_phrases[group->standing]);
         text_finding(terminal, group->finding);
-        print_where(terminal, group);
     }
+    char *where = group_where(group);
+    terminal_labelled(terminal, "in", where);
+    free(where);
+    print_places(terminal, group);
+    if (jget_text(group->part, "rerun"))
+        terminal_command(terminal, "again", jget_text(group->part, "rerun"));
 }
 
-static void print_unknowns(const struct terminal *terminal, const struct outline *outline)
+static const char *entry_at(const json_t *row, size_t column)
 {
-    for (size_t i = 0; i < outline->unknown_count; i++) {
-        fputc('\n', terminal->file);
-        terminal_toned(terminal, TONE_DOUBT, "not judged", 0);
-        fputc('\n', terminal->file);
-        terminal_labelled(terminal, "why", jget_text(outline->unknowns[i].episode, "unknown"));
-        print_where(terminal, &outline->unknowns[i]);
-    }
+    const char *text = json_string_value(json_array_get(row, column));
+    return text ? text : "";
 }
 
-static void print_rates(const struct terminal *terminal, const json_t *rates)
+static void print_table(const struct terminal *terminal, const json_t *table)
 {
-    size_t index;
-    json_t *rate;
-    if (json_array_size(rates))
-        fputs("\nruns that failed, with the 95% Wilson interval of the rate\n", terminal->file);
-    json_array_foreach (rates, index, rate) {
-        const json_t *failed = json_object_get(rate, "failed");
-        fprintf(terminal->file,
-                "  %3" JSON_INTEGER_FORMAT " of %" JSON_INTEGER_FORMAT "  %3.0f%% to %3.0f%%  ",
-                jget_int(failed, "count"), jget_int(rate, "runs"),
-                100 * json_number_value(json_object_get(failed, "low")),
-                100 * json_number_value(json_object_get(failed, "high")));
-        char *title = episode_title(rate);
-        terminal_text(terminal, title, 0);
-        fputc('\n', terminal->file);
-        free(title);
+    const json_t *head = json_object_get(table, "columns"), *rows = json_object_get(table, "rows");
+    size_t columns = json_array_size(head), *widths = xcalloc(columns + 1, sizeof(*widths));
+    for (size_t row = 0; row <= json_array_size(rows); row++)
+        for (size_t i = 0; i + 1 < columns; i++) {
+            const char *text = entry_at(row ? json_array_get(rows, row - 1) : head, i);
+            widths[i] = larger(widths[i], terminal_columns(text) + GAP);
+        }
+    terminal_text(terminal, jget_text(table, "title"), 0);
+    for (size_t row = 0; row <= json_array_size(rows); row++) {
+        fputs("\n  ", terminal->file);
+        for (size_t i = 0; i < columns; i++)
+            terminal_text(terminal, entry_at(row ? json_array_get(rows, row - 1) : head, i),
+                          widths[i]);
     }
+    fputs("\n\n", terminal->file);
+    free(widths);
 }
 
-static void print_scope(const struct terminal *terminal, const json_t *report,
-                        const struct outline *outline)
+static void print_sentences(const struct terminal *terminal, const char *heading, const char *label,
+                            const json_t *sentences)
 {
-    size_t index;
-    json_t *sentence;
-    fputs("\ncovered\n", terminal->file);
-    terminal_labelled(terminal, "yes", outline->covered);
-    terminal_labelled(terminal, "no", "writes that never cross the proxy");
-    json_array_foreach (json_object_get(report, "assumed"), index, sentence) {
-        fputs(index ? "" : "assumed\n", terminal->file);
-        terminal_labelled(terminal, "that", json_string_value(sentence));
+    for (size_t i = 0; i < json_array_size(sentences); i++) {
+        fputs(i ? "" : heading, terminal->file);
+        terminal_labelled(terminal, label, entry_at(sentences, i));
     }
 }
 
@@ -163,56 +145,51 @@ static void print_clean_run(const struct terminal *terminal, const json_t *repor
     fprintf(terminal->file, "clean run: %zu write%s\n", writes, plural(writes));
 }
 
-static void print_legend(const struct terminal *terminal, const json_t *report)
-{
-    size_t index;
-    json_t *episode;
-    bool replayed = false;
-    json_array_foreach (json_object_get(report, "episodes"), index, episode)
-        replayed |= jget_bool(episode, "replayed");
-    fprintf(terminal->file, "  (the number is how many times the write took effect%s)\n",
-            replayed ? "; * replayed, not run" : "");
-}
-
 void text_verdict(const struct terminal *terminal, const json_t *report)
 {
-    static const struct {
-        const char *word;
-        enum tone tone;
-    } verdicts[] = { [STATUS_PASSED] = { "PASS", TONE_GOOD },
-                     [STATUS_FINDINGS] = { "FAIL", TONE_BAD },
-                     [STATUS_UNKNOWN] = { "UNKNOWN", TONE_DOUBT } };
-    enum status status = report_status(report);
-    terminal_toned(terminal, verdicts[status].tone, verdicts[status].word, 0);
+    terminal_toned(terminal, verdict_tone(report), verdict_word(report), 0);
+}
+
+static void print_results(const struct terminal *terminal, const json_t *report,
+                          const struct outline *outline)
+{
+    if (report_is_sweep(report)) {
+        print_clean_run(terminal, report);
+        for (size_t i = 0; i < outline->grid_count; i++)
+            print_grid(terminal, &outline->grids[i]);
+        if (outline->grid_count)
+            fprintf(terminal->file, "  (%s)\n", outline->legend);
+        fputc('\n', terminal->file);
+    }
+    json_t *tables = report_tables_new(report);
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        print_table(terminal, json_array_get(tables, i));
+    json_decref(tables);
+    text_verdict(terminal, report);
+    fputs("  ", terminal->file);
+    terminal_text(terminal, outline->headline, 0);
+    fputc('\n', terminal->file);
+    for (size_t i = 0; i < outline->finding_count; i++)
+        print_group(terminal, &outline->findings[i], i == 0);
 }
 
 void text_report(const struct terminal *terminal, const json_t *report)
 {
     enum status status = report_status(report);
     struct outline outline = outline_of(report);
-    if (outline.grid_count || status == STATUS_FINDINGS) {
-        print_clean_run(terminal, report);
-        for (size_t i = 0; i < outline.grid_count; i++)
-            print_grid(terminal, &outline.grids[i]);
-        if (outline.grid_count)
-            print_legend(terminal, report);
-        print_rates(terminal, json_object_get(report, "rates"));
-        fputc('\n', terminal->file);
-        text_verdict(terminal, report);
-        fprintf(terminal->file, "  %s%s\n", outline.headline,
-                jget_bool(report, "complete") ? "" : "; the run is incomplete");
-        print_findings(terminal, &outline, true);
-        print_unknowns(terminal, &outline);
-        print_findings(terminal, &outline, false);
+    const json_t *assumed = json_object_get(report, "assumed");
+    if (json_array_size(report_parts(report)) || status == STATUS_FINDINGS ||
+        !jget_text(report, "problem"))
+        print_results(terminal, report, &outline);
+    print_sentences(terminal, "\n", "note", outline.notes);
+    if (!outline.covered) {
+        print_sentences(terminal, "\nassumed\n", "that", assumed);
+    } else if (status == STATUS_PASSED) {
+        fputs("\ncovered\n", terminal->file);
+        terminal_labelled(terminal, "yes", outline.covered);
+        terminal_labelled(terminal, "no", NOT_COVERED);
+        print_sentences(terminal, "assumed\n", "that", assumed);
     }
-    size_t index;
-    json_t *remark;
-    json_array_foreach (json_object_get(report, "remarks"), index, remark) {
-        fputs(index ? "" : "\n", terminal->file);
-        terminal_labelled(terminal, "note", json_string_value(remark));
-    }
-    if (status == STATUS_PASSED)
-        print_scope(terminal, report, &outline);
     outline_release(&outline);
 }
 
@@ -223,7 +200,7 @@ void text_plan(const struct terminal *terminal, const json_t *report)
     print_clean_run(terminal, report);
     json_array_foreach (json_object_get(report, "episodes"), index, episode) {
         char *title = episode_title(episode);
-        fprintf(terminal->file, "%5zu  ", index + 1);
+        fprintf(terminal->file, "%5" JSON_INTEGER_FORMAT "  ", jget_int(episode, "id"));
         terminal_text(terminal, title, 0);
         fputc('\n', terminal->file);
         free(title);

@@ -11,5 +11,3 @@ void text_plan(const struct terminal *terminal, const json_t *report);
 void text_verdict(const struct terminal *terminal, const json_t *report);
 /* A finding's three sentences. */
 void text_finding(const struct terminal *terminal, const json_t *finding);
-/* "POST /issues, call 1: commits late, timeout". The caller frees it. */
-char *episode_title(const json_t *episode);

@@ -74,7 +74,7 @@ void text_timeline(const struct terminal *terminal, const json_t *part)
     const json_t *timeline = json_object_get(part, "timeline");
     size_t index;
     json_t *item;
-    char *title = jget_int(part, "id") ? episode_title(part) : xstrdup("the clean run");
+    char *title = episode_title(part);
     fprintf(terminal->file, "episode %" JSON_INTEGER_FORMAT "  ", jget_int(part, "id"));
     terminal_text(terminal, title, 0);
     free(title);

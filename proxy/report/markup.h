@@ -1,0 +1,13 @@
+/* Writing XML and HTML in which users' text stays text. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* Like fprintf, where the format is markup and the arguments are not. It takes
+ *     %s  a string or NULL, escaped for content or a quoted attribute
+ *     %j  a json_t string or NULL, the same way, but with its lines and any NULs
+ *     %z  a size_t
+ *     %i  a json_int_t
+ * Control characters are spelled out as in a terminal, since XML cannot hold them. */
+void markup(FILE *file, const char *format, ...);

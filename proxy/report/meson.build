@@ -1,0 +1,4 @@
+generated += custom_target('page_files',
+  input: ['page.css'],
+  output: 'page_files.c',
+  command: [embed, 'page_files', '@OUTPUT@', '@INPUT@'])
