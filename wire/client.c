@@ -21,6 +21,7 @@ enum { IDLE_CAP = 256, BODY_SLICE = 128 << 10 };
 struct origin {
     struct event_base *base;
     struct url url;
+    struct url via; /* zeroed if the way is direct */
     struct addresses addresses;
     LIST_HEAD(, link) idle; /* the last used first */
     size_t idle_count;
@@ -139,11 +140,17 @@ static bool method_expects_body(const char *method)
     return text_equal(method, "POST") || text_equal(method, "PUT") || text_equal(method, "PATCH");
 }
 
-static void write_head(struct buffer *out, const struct url *url, const struct message *request)
+static void write_head(struct origin *origin, const struct message *request)
 {
+    struct buffer *out = &origin->head;
+    const struct url *url = &origin->url;
+    bool to_proxy = origin->via.host && !url->secure;
     buffer_clear(out);
-    head_add_request_line(out, request->method, url->prefix, request->target);
+    head_add_request_line(out, request->method, to_proxy ? url->text : url->prefix,
+                          request->target);
     head_add_header(out, "Host", url->authority);
+    if (to_proxy && origin->via.authorization)
+        head_add_header(out, "Proxy-Authorization", origin->via.authorization);
     head_add_headers(out, request, "Host");
     if (url->authorization && !message_header(request, "Authorization"))
         head_add_header(out, "Authorization", url->authorization);
@@ -163,7 +170,7 @@ static void send_request(struct fetch *fetch, struct link *link)
                  text_equal(fetch->request->method, "HEAD") ? PARSE_REPLY_TO_HEAD : PARSE_REPLY);
     if (fetch->paused)
         stream_pause(link->stream);
-    write_head(&origin->head, &origin->url, fetch->request);
+    write_head(origin, fetch->request);
     stream_queue(link->stream, origin->head.data, origin->head.len);
     send_body(fetch);
 }
@@ -271,7 +278,8 @@ static void dial_for(struct fetch *fetch)
 {
     struct origin *origin = fetch->origin;
     fetch->may_repeat = false;
-    fetch->dial = dial_start(origin->base, &origin->url, &origin->addresses, on_dialled, fetch);
+    fetch->dial = dial_start(origin->base, &origin->url, origin->via.host ? &origin->via : NULL,
+                             &origin->addresses, on_dialled, fetch);
 }
 
 struct fetch *fetch_start(struct origin *origin, const struct message *request,
@@ -315,15 +323,25 @@ void fetch_cancel(struct fetch *fetch)
         fetch->state = FETCH_CANCELLED;
 }
 
+struct origin *origin_new_via(struct event_base *base, const struct url *url, const struct url *via)
+{
+    struct origin *origin = xcalloc(1, sizeof(*origin));
+    origin->base = base;
+    url_copy(&origin->url, url);
+    if (via)
+        url_copy(&origin->via, via);
+    if (url->secure)
+        tls_load_trust();
+    return origin;
+}
+
 struct origin *origin_new(struct event_base *base, const char *url, struct error *err)
 {
     struct url parsed;
     if (!url_parse(url, &parsed, err))
         return NULL;
-    if (parsed.secure)
-        tls_load_trust();
-    struct origin *origin = xmalloc(sizeof(*origin));
-    *origin = (struct origin){ .base = base, .url = parsed };
+    struct origin *origin = origin_new_via(base, &parsed, NULL);
+    url_release(&parsed);
     return origin;
 }
 
@@ -336,7 +354,7 @@ void origin_free(struct origin *origin)
         fetch_free(fetch);
     }
     origin_flush(origin);
-    addresses_release(&origin->addresses);
+    url_release(&origin->via);
     url_release(&origin->url);
     buffer_release(&origin->head);
     free(origin);

@@ -6,6 +6,7 @@
 
 #include "support/error.h"
 #include "support/message.h"
+#include "wire/url.h"
 
 struct event_base;
 /* A base URL and the open connections to it. */
@@ -15,6 +16,9 @@ struct fetch;
 
 /* Parses http(s)://host[:port][/prefix]; touches no network. NULL and err on failure. */
 struct origin *origin_new(struct event_base *base, const char *url, struct error *err);
+/* The same from its parts, which are copied. `via` is an HTTP proxy to go through, or NULL. */
+NEVER_NULL struct origin *origin_new_via(struct event_base *base, const struct url *url,
+                                         const struct url *via);
 /* Cancels its fetches. Not from inside a handler. */
 void origin_free(struct origin *origin);
 /* The base URL with no trailing slash and no credentials. */

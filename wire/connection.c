@@ -1,6 +1,7 @@
 #include "wire/connection.h"
 
 #include "support/clock.h"
+#include "wire/tls.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -72,6 +73,17 @@ void connection_reset(struct connection *connection)
     retire(connection);
 }
 
+struct stream *connection_take_stream(struct connection *connection, struct buffer *early)
+{
+    struct stream *stream = connection->stream;
+    buffer_add(early, buffer_text(&connection->ahead) + connection->ahead_used,
+               connection->ahead.len - connection->ahead_used);
+    forget_ahead(connection);
+    connection->stream = NULL;
+    retire(connection);
+    return stream;
+}
+
 void connection_continue(struct connection *connection)
 {
     if (!connection->exchange.keep_alive) {
@@ -128,16 +140,27 @@ static bool refuse_body(struct connection *connection)
     return false;
 }
 
+static bool may_connect(const struct connection *connection)
+{
+    return connection->server->tls && connection->security == SECURITY_NONE && !connection->tunnel;
+}
+
 /* True once the request is whole. */
 static bool read_request(struct connection *connection, struct bytes *input)
 {
     static const char go_on[] = "HTTP/1.1 100 Continue\r\n\r\n";
     struct parser *parser = &connection->parser;
+    if (connection->security == SECURITY_UNUSED)
+        connection->security = SECURITY_USED;
     for (;;) {
         switch (parser_next(parser, input)) {
         case PARSED_NOTHING:
             return false;
         case PARSED_HEAD:
+            if (text_equal(parser->message->method, "CONNECT") && !may_connect(connection)) {
+                refuse(connection, 501, "CONNECT is not supported here");
+                return false;
+            }
             if (parser->length > (int64_t)BODY_CAP)
                 return refuse_body(connection);
             if (parser->expects_continue && parser->length)
@@ -166,10 +189,25 @@ static void hand_over(struct connection *connection)
     connection->server->handler(connection->server->context, &connection->exchange, request);
 }
 
+/* Looks at the client's first bytes. True if they begin a handshake. */
+static bool start_tls(struct connection *connection, struct bytes input)
+{
+    connection->security = SECURITY_NONE;
+    if (*input.data != TLS_HANDSHAKE_RECORD || connection->hung_up)
+        return false;
+    connection->security = SECURITY_SHAKING_HANDS;
+    stream_secure(connection->stream,
+                  tls_server_new(connection->server->tls, input.data, input.len));
+    forget_ahead(connection);
+    return true;
+}
+
 static void read_ahead(struct connection *connection)
 {
     struct bytes input = { connection->ahead.data + connection->ahead_used,
                            connection->ahead.len - connection->ahead_used };
+    if (connection->security == SECURITY_UNDECIDED && start_tls(connection, input))
+        return;
     bool whole = read_request(connection, &input);
     if (connection->state != CONNECTION_READING)
         return;
@@ -223,6 +261,8 @@ static void on_data(void *context, const char *data, size_t len)
         return;
     if (connection->ahead.len || !wants_request(connection)) {
         keep_ahead(connection, input);
+    } else if (connection->security == SECURITY_UNDECIDED && start_tls(connection, input)) {
+        return;
     } else if (read_request(connection, &input)) {
         if (input.len)
             keep_ahead(connection, input);
@@ -245,10 +285,26 @@ static void on_drained(void *context)
     }
 }
 
+static void on_secured(void *context)
+{
+    struct connection *connection = context;
+    connection->security = SECURITY_UNUSED;
+}
+
+static void report_if_mute(const struct connection *connection, const char *problem)
+{
+    const struct server *server = connection->server;
+    if (connection->security == SECURITY_SHAKING_HANDS || connection->security == SECURITY_UNUSED)
+        server->mute(server->context,
+                     connection->tunnel ? connection->tunnel
+                                        : stream_server_name(connection->stream),
+                     connection->security == SECURITY_UNUSED ? NULL : problem);
+}
+
 static void on_ended(void *context, const char *problem)
 {
-    (void)problem;
     struct connection *connection = context;
+    report_if_mute(connection, problem);
     connection->hung_up = true;
     if (connection->state == CONNECTION_CLOSING)
         linger(connection);
@@ -258,11 +314,12 @@ static void on_ended(void *context, const char *problem)
 
 void connection_open(struct server *server, int fd)
 {
-    static const struct stream_watcher watcher = { .data = on_data,
-                                                   .drained = on_drained,
-                                                   .ended = on_ended };
+    static const struct stream_watcher watcher = {
+        .ready = on_secured, .data = on_data, .drained = on_drained, .ended = on_ended
+    };
     struct connection *connection = xcalloc(1, sizeof(*connection));
     connection->server = server;
+    connection->security = server->tls ? SECURITY_UNDECIDED : SECURITY_NONE;
     connection->stream = stream_new(server->base, fd, &watcher, connection);
     connection->wake = allocated(event_new(server->base, -1, 0, on_wake, connection));
     parser_start(&connection->parser, PARSE_REQUEST);
@@ -286,5 +343,6 @@ void connection_free(struct connection *connection)
     event_free(connection->wake);
     parser_release(&connection->parser);
     buffer_release(&connection->ahead);
+    free(connection->tunnel);
     free(connection);
 }

@@ -13,6 +13,8 @@ struct server {
     struct event *acceptable, *rested;
     server_handler *handler;
     void *context;
+    SSL_CTX *tls; /* NULL unless it acts as a proxy */
+    server_mute_handler *mute;
     TAILQ_HEAD(, connection) connections; /* oldest first */
     size_t refusals;
     struct error first_refusal;
@@ -38,10 +40,20 @@ enum connection_state {
     CONNECTION_CLOSED, /* waits to be freed, so that no caller is left with a stale pointer */
 };
 
+enum security {
+    SECURITY_UNDECIDED, /* the next byte will show */
+    SECURITY_NONE,
+    SECURITY_SHAKING_HANDS,
+    SECURITY_UNUSED, /* TLS, with no request so far */
+    SECURITY_USED,
+};
+
 struct connection {
     struct server *server;
     struct stream *stream;
     enum connection_state state;
+    enum security security;
+    char *tunnel; /* the target of the CONNECT that is being looked into, or NULL */
     bool hung_up;
     struct event *wake;
     struct parser parser;
@@ -63,3 +75,5 @@ void connection_free(struct connection *connection);
 void connection_continue(struct connection *connection);
 void connection_close(struct connection *connection);
 void connection_reset(struct connection *connection);
+/* Or the end of HTTP, as exchange_take_stream describes it. */
+struct stream *connection_take_stream(struct connection *connection, struct buffer *early);

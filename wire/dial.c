@@ -1,84 +1,41 @@
 #include "wire/dial.h"
 
 #include "support/clock.h"
+#include "wire/head.h"
+#include "wire/parser.h"
 #include "wire/tls.h"
 
 #include <errno.h>
 #include <event2/event.h>
-#include <netdb.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define DIAL_LIMIT (10 * SECOND)
 
-struct address {
-    struct sockaddr_storage storage;
-    socklen_t len;
-};
-
-enum dial_state { DIAL_STARTING, DIAL_CONNECTING, DIAL_SECURING };
+enum dial_state { DIAL_STARTING, DIAL_RESOLVING, DIAL_CONNECTING, DIAL_TUNNELLING, DIAL_SECURING };
 
 struct dial {
     struct event_base *base;
-    const struct url *url;
+    const struct url *url, *via;
     struct addresses *addresses;
     enum dial_state state;
     size_t first, tried;
     int64_t deadline;
     struct event *timer;
+    struct resolution *resolution;
     struct stream *stream;
+    struct parser parser; /* of the proxy's answer */
     struct error problem;
     dial_handler *handler;
     void *context;
 };
 
-void addresses_release(struct addresses *addresses)
-{
-    free(addresses->list);
-    *addresses = (struct addresses){ 0 };
-}
-
-/* Gives getaddrinfo's result. */
-static int add_addresses(struct addresses *addresses, const char *host, int port)
-{
-    struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
-    struct addrinfo *found = NULL;
-    char service[16];
-    snprintf(service, sizeof(service), "%d", port);
-    int result = getaddrinfo(host, service, &hints, &found);
-    if (result != 0)
-        return result;
-    for (const struct addrinfo *each = found; each; each = each->ai_next) {
-        struct address *address = ARRAY_PUSH(addresses->list, addresses->count);
-        memcpy(&address->storage, each->ai_addr, each->ai_addrlen);
-        address->len = each->ai_addrlen;
-    }
-    freeaddrinfo(found);
-    return 0;
-}
-
-static bool look_up(struct dial *dial)
-{
-    const struct url *url = dial->url;
-    struct addresses found = { 0 };
-    /* localhost is both loopback addresses and no other, whatever the resolver would say. */
-    bool local = text_equal(url->host, "localhost");
-    int result = add_addresses(&found, local ? "127.0.0.1" : url->host, url->port);
-    if (result != 0)
-        return error_set(&dial->problem, "the name %s was not found (%s)", url->host,
-                         gai_strerror(result));
-    if (local)
-        add_addresses(&found, "::1", url->port);
-    addresses_release(dial->addresses);
-    *dial->addresses = found;
-    return true;
-}
-
 void dial_cancel(struct dial *dial)
 {
     if (!dial)
         return;
+    resolve_cancel(dial->resolution);
+    parser_release(&dial->parser);
     stream_free(dial->stream);
     event_free(dial->timer);
     free(dial);
@@ -87,6 +44,9 @@ void dial_cancel(struct dial *dial)
 /* Takes stream, which is NULL after a failure. */
 static void finish(struct dial *dial, struct stream *stream)
 {
+    if (!stream && dial->via)
+        error_format(&dial->problem, "through the proxy %s: %s", dial->via->authority,
+                     dial->problem.message);
     struct dial ended = *dial;
     dial_cancel(dial);
     ended.handler(ended.context, stream, stream ? NULL : ended.problem.message);
@@ -114,14 +74,14 @@ static void try_next(struct dial *dial)
     struct addresses *addresses = dial->addresses;
     stream_free(dial->stream);
     dial->stream = NULL;
-    while (dial->tried < addresses->count) {
+    while (dial->tried < addresses->list.count) {
         const struct address *address =
-            &addresses->list[(dial->first + dial->tried++) % addresses->count];
+            &addresses->list.items[(dial->first + dial->tried++) % addresses->list.count];
         dial->stream = stream_connect(dial->base, (const struct sockaddr *)&address->storage,
                                       address->len, &watcher, dial);
         if (dial->stream) {
             /* A silent address must leave time for the others. */
-            set_timer(dial, dial->tried < addresses->count ? 2 : 1);
+            set_timer(dial, dial->tried < addresses->list.count ? 2 : 1);
             return;
         }
         note_failure(dial, strerror(errno));
@@ -130,15 +90,30 @@ static void try_next(struct dial *dial)
     finish(dial, NULL);
 }
 
+static void secure(struct dial *dial)
+{
+    dial->state = DIAL_SECURING;
+    stream_secure(dial->stream, tls_client_new(dial->url->host));
+}
+
+static void ask_for_tunnel(struct dial *dial)
+{
+    struct buffer head = { 0 };
+    dial->state = DIAL_TUNNELLING;
+    parser_start(&dial->parser, PARSE_REPLY_TO_HEAD);
+    head_add_connect(&head, dial->url, dial->via);
+    stream_send(dial->stream, head.data, head.len);
+    buffer_release(&head);
+}
+
 static void on_ready(void *context)
 {
     struct dial *dial = context;
     struct stream *stream = dial->stream;
     dial->addresses->best = dial->first + dial->tried - 1;
     if (dial->url->secure && dial->state == DIAL_CONNECTING) {
-        dial->state = DIAL_SECURING;
         set_timer(dial, 1);
-        stream_secure(stream, tls_client_new(dial->url->host));
+        (dial->via ? ask_for_tunnel : secure)(dial);
         return;
     }
     dial->stream = NULL;
@@ -148,29 +123,71 @@ static void on_ready(void *context)
 static void on_failure(void *context, const char *problem)
 {
     struct dial *dial = context;
-    if (dial->state == DIAL_SECURING) {
-        error_format(&dial->problem, "%s", problem);
-        finish(dial, NULL);
-    } else {
+    if (dial->state == DIAL_CONNECTING) {
         note_failure(dial, problem);
         try_next(dial);
+    } else {
+        error_format(&dial->problem, "%s", problem ? problem : "it closed the connection");
+        finish(dial, NULL);
     }
 }
 
-static const struct stream_watcher watcher = { .ready = on_ready, .ended = on_failure };
+static void on_proxy_answer(void *context, const char *data, size_t len)
+{
+    struct dial *dial = context;
+    struct bytes input = { data, len };
+    enum parser_step step = parser_next(&dial->parser, &input);
+    if (step == PARSED_BAD) {
+        on_failure(dial, "its answer is not HTTP");
+    } else if (step == PARSED_HEAD && dial->parser.message->status / 100 == 2) {
+        secure(dial);
+    } else if (step == PARSED_HEAD) {
+        error_format(&dial->problem, "it answered %d", dial->parser.message->status);
+        finish(dial, NULL);
+    }
+}
+
+static void on_drained(void *context)
+{
+    (void)context;
+}
+
+static const struct stream_watcher watcher = { on_ready, on_proxy_answer, on_drained, on_failure };
+
+static void connect_to_best(struct dial *dial)
+{
+    dial->state = DIAL_CONNECTING;
+    dial->first = dial->addresses->best;
+    try_next(dial);
+}
+
+static void on_resolved(void *context, const struct address_list *found, const char *problem)
+{
+    struct dial *dial = context;
+    dial->resolution = NULL;
+    if (!found) {
+        on_failure(dial, problem);
+        return;
+    }
+    *dial->addresses = (struct addresses){ .list = *found };
+    connect_to_best(dial);
+}
 
 static void begin(struct dial *dial)
 {
-    if ((!dial->addresses->count || dial->addresses->outdated) && !look_up(dial)) {
-        finish(dial, NULL);
-        return;
-    }
-    dial->state = DIAL_CONNECTING;
-    dial->first = dial->addresses->best;
+    const struct url *next = dial->via ? dial->via : dial->url;
+    struct address_list found;
     dial->deadline = clock_now() + DIAL_LIMIT;
-    /* The loop's idea of the time is from before the lookup. */
-    event_base_update_cache_time(dial->base);
-    try_next(dial);
+    dial->state = DIAL_RESOLVING;
+    if (dial->addresses->list.count && !dial->addresses->outdated)
+        connect_to_best(dial);
+    else if (resolve_at_once(next->host, next->port, &found))
+        on_resolved(dial, &found, NULL);
+    else if ((dial->resolution = resolve_start(dial->base, next->host, next->port, on_resolved,
+                                               dial, &dial->problem)))
+        set_timer(dial, 1);
+    else
+        finish(dial, NULL);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *context)
@@ -182,6 +199,10 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     case DIAL_STARTING:
         begin(dial);
         break;
+    case DIAL_RESOLVING:
+        on_failure(dial, "looking up its name timed out");
+        break;
+    case DIAL_TUNNELLING:
     case DIAL_CONNECTING:
         on_failure(dial, "the connection timed out");
         break;
@@ -191,13 +212,14 @@ static void on_timer(evutil_socket_t fd, short what, void *context)
     }
 }
 
-struct dial *dial_start(struct event_base *base, const struct url *url, struct addresses *addresses,
-                        dial_handler *handler, void *context)
+struct dial *dial_start(struct event_base *base, const struct url *url, const struct url *via,
+                        struct addresses *addresses, dial_handler *handler, void *context)
 {
     struct dial *dial = xmalloc(sizeof(*dial));
     *dial = (struct dial){
         .base = base,
         .url = url,
+        .via = via,
         .addresses = addresses,
         .timer = allocated(evtimer_new(base, on_timer, dial)),
         .handler = handler,

@@ -11,6 +11,35 @@ void exchange_watch(struct exchange *exchange, const struct exchange_watcher *wa
     exchange->context = context;
 }
 
+bool exchange_is_secure(const struct exchange *exchange)
+{
+    return exchange->connection->security == SECURITY_USED;
+}
+
+const char *exchange_tunnel(const struct exchange *exchange)
+{
+    return exchange->connection->tunnel;
+}
+
+void exchange_grant(struct exchange *exchange)
+{
+    static const char granted[] = "HTTP/1.1 200 Connection established\r\n\r\n";
+    stream_send(exchange->connection->stream, granted, sizeof(granted) - 1);
+}
+
+void exchange_look_inside(struct exchange *exchange, const char *host)
+{
+    exchange->connection->tunnel = xstrdup(host);
+    exchange->connection->security = SECURITY_UNDECIDED;
+    exchange->keep_alive = true;
+    connection_continue(exchange->connection);
+}
+
+struct stream *exchange_take_stream(struct exchange *exchange, struct buffer *early)
+{
+    return connection_take_stream(exchange->connection, early);
+}
+
 static enum reply_framing choose_framing(const struct exchange *exchange, int status,
                                          int64_t length)
 {

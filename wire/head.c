@@ -3,6 +3,7 @@
 #include <http_parser.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -100,4 +101,15 @@ void head_add_length(struct buffer *out, uint64_t length)
     char line[48];
     snprintf(line, sizeof(line), "Content-Length: %" PRIu64 "\r\n", length);
     buffer_add_text(out, line);
+}
+
+void head_add_connect(struct buffer *out, const struct url *to, const struct url *via)
+{
+    char *target = xformat(strchr(to->host, ':') ? "[%s]:%d" : "%s:%d", to->host, to->port);
+    head_add_request_line(out, "CONNECT", "", target);
+    head_add_header(out, "Host", target);
+    if (via->authorization)
+        head_add_header(out, "Proxy-Authorization", via->authorization);
+    buffer_add_text(out, "\r\n");
+    free(target);
 }

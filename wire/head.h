@@ -3,6 +3,7 @@
 #pragma once
 
 #include "support/message.h"
+#include "wire/url.h"
 
 #include <stdint.h>
 
@@ -19,3 +20,5 @@ void head_add_header(struct buffer *out, const char *name, const char *value);
 /* The message's headers, but for those named `except`, which may be NULL. */
 void head_add_headers(struct buffer *out, const struct message *message, const char *except);
 void head_add_length(struct buffer *out, uint64_t length);
+/* The whole head that asks the proxy `via` for a tunnel. */
+void head_add_connect(struct buffer *out, const struct url *to, const struct url *via);

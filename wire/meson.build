@@ -1,4 +1,4 @@
-wire_deps = [support, http_parser]
+wire_deps = [support, http_parser, dependency('threads')]
 wire = declare_dependency(
   dependencies: wire_deps,
   link_with: static_library('wire',

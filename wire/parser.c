@@ -1,6 +1,7 @@
 #include "wire/parser.h"
 
 #include "wire/head.h"
+#include "wire/tls.h"
 
 #include <limits.h>
 #include <string.h>
@@ -11,7 +12,6 @@ enum {
     CONNECTION_OPTIONS_CAP = 64,
     /* An idle connection keeps no more memory than this for its next head. */
     KEPT_TEXT_CAP = 1024,
-    TLS_HANDSHAKE_RECORD = 0x16,
     /* What on_headers_complete returns when no body follows, whatever the head says. */
     SKIP_BODY = 1,
 };
@@ -133,10 +133,10 @@ static void consume(struct bytes *input, size_t len)
     input->len -= len;
 }
 
-/* http-parser knows a fixed list of methods, so it is shown POST in place of every one. */
+/* http-parser knows a fixed list of methods, so it is shown POST in place of every one but
+ * CONNECT, whose target has a form of its own. */
 static void read_method_byte(struct parser *parser, char byte)
 {
-    static const char stand_in[] = "POST ";
     bool first = parser->text.len == 0;
     if (is_token_byte(byte) && parser->text.len < METHOD_CAP) {
         buffer_add(&parser->text, &byte, 1);
@@ -145,11 +145,10 @@ static void read_method_byte(struct parser *parser, char byte)
     } else if (first || byte != ' ') {
         if (!first || (byte != '\r' && byte != '\n'))
             reject(parser, 400, "it does not start with an HTTP method");
-    } else if (strcmp(buffer_text(&parser->text), "CONNECT") == 0) {
-        reject(parser, 501, "CONNECT is not supported");
     } else {
+        const char *stand_in = strcmp(buffer_text(&parser->text), "CONNECT") ? "POST " : "CONNECT ";
         add_text(parser, IN_START_LINE, "", 0);
-        http_parser_execute(&parser->http, &callbacks, stand_in, sizeof(stand_in) - 1);
+        http_parser_execute(&parser->http, &callbacks, stand_in, strlen(stand_in));
     }
 }
 

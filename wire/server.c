@@ -108,6 +108,12 @@ struct server *server_new(struct event_base *base, const char *address, int port
     return server;
 }
 
+void server_act_as_proxy(struct server *server, SSL_CTX *tls, server_mute_handler *mute)
+{
+    server->tls = tls;
+    server->mute = mute;
+}
+
 int server_port(const struct server *server)
 {
     return server->port;

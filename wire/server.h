@@ -8,8 +8,11 @@
 #include "support/error.h"
 #include "support/message.h"
 
+#include <openssl/types.h>
+
 struct event_base;
 struct server;
+struct stream;
 /* One request that awaits its reply. */
 struct exchange;
 
@@ -28,6 +31,13 @@ void server_drain(struct server *server);
 /* Closes every connection; each open exchange gets `gone`. Not from inside a handler. */
 void server_free(struct server *server);
 
+/* A TLS client went away without having sent a request. `host` is the one it wanted, as
+ * host[:port], or NULL. `problem` says how the handshake failed, or is NULL if it was completed. */
+typedef void server_mute_handler(void *context, const char *host, const char *problem);
+/* Lets clients send CONNECT, which is otherwise refused, and start TLS, at once or in a tunnel that
+ * is looked into. Borrows tls. */
+void server_act_as_proxy(struct server *server, SSL_CTX *tls, server_mute_handler *mute);
+
 struct exchange_watcher {
     /* The client hung up. The exchange has ended and must not be used again. */
     void (*gone)(void *context);
@@ -37,6 +47,18 @@ struct exchange_watcher {
 /* Needed by any exchange that outlives its handler. Borrows watcher. */
 void exchange_watch(struct exchange *exchange, const struct exchange_watcher *watcher,
                     void *context);
+
+/* Whether the request came over TLS. */
+bool exchange_is_secure(const struct exchange *exchange);
+/* The host:port of the tunnel that the request came through, or NULL. */
+const char *exchange_tunnel(const struct exchange *exchange);
+/* Tells the sender of a CONNECT that its tunnel is open. One of the next two must follow. */
+void exchange_grant(struct exchange *exchange);
+/* Ends a CONNECT. What the client sends next is read as requests, over TLS if it starts that. */
+void exchange_look_inside(struct exchange *exchange, const char *host);
+/* Ends a CONNECT and gives its stream to the caller, who must watch it. What the client has already
+ * sent is added to `early`. */
+struct stream *exchange_take_stream(struct exchange *exchange, struct buffer *early);
 
 /* Starts a streamed reply with head's status and headers. `length` is that of the body to come
  * (or, after HEAD, of the one not sent), or -1 if unknown. */

@@ -279,7 +279,7 @@ struct stream *stream_connect(struct event_base *base, const struct sockaddr *ad
 
 void stream_secure(struct stream *stream, SSL *session)
 {
-    SSL_set_fd(session, stream->fd);
+    tls_attach(session, stream->fd);
     stream->tls = session;
     stream->phase = SHAKING_HANDS;
     event_active(stream->writable, EV_WRITE, 0);
@@ -325,6 +325,11 @@ void stream_resume(struct stream *stream)
         return;
     stream->input = INPUT_OPEN;
     event_add(stream->readable, NULL);
+}
+
+const char *stream_server_name(const struct stream *stream)
+{
+    return stream->tls ? SSL_get_servername(stream->tls, TLSEXT_NAMETYPE_host_name) : NULL;
 }
 
 bool stream_quiet(const struct stream *stream)

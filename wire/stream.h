@@ -53,5 +53,7 @@ void stream_pause(struct stream *stream);
 void stream_resume(struct stream *stream);
 /* Reads once without waiting for the event loop. True if a handler ran. */
 bool stream_poll(struct stream *stream);
+/* The name that the TLS client asked for, or NULL. */
+const char *stream_server_name(const struct stream *stream);
 /* Whether neither input nor a close is waiting to be read. */
 bool stream_quiet(const struct stream *stream);

@@ -8,18 +8,25 @@
 
 static SSL_CTX *client_context;
 
+static const unsigned char protocols[] = "\x08http/1.1";
+
+static SSL_CTX *context_new(const SSL_METHOD *method)
+{
+    SSL_CTX *context = allocated(SSL_CTX_new(method));
+    SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+    /* Many peers close without close_notify; HTTP's own framing shows whether a message was cut.
+     * Without renegotiation, a read never waits on a write, nor a write on a read. */
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS |
+                                  SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    return context;
+}
+
 void tls_load_trust(void)
 {
-    static const unsigned char protocols[] = "\x08http/1.1";
     if (client_context)
         return;
-    client_context = allocated(SSL_CTX_new(TLS_client_method()));
-    SSL_CTX_set_min_proto_version(client_context, TLS1_2_VERSION);
-    /* Many servers close without close_notify; HTTP's own framing shows whether a reply was cut.
-     * Without renegotiation, a read never waits on a write, nor a write on a read. */
-    SSL_CTX_set_options(client_context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
-    SSL_CTX_set_mode(client_context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS |
-                                         SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    client_context = context_new(TLS_client_method());
     SSL_CTX_set_alpn_protos(client_context, protocols, sizeof(protocols) - 1);
     SSL_CTX_set_verify(client_context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_default_verify_paths(client_context);
@@ -41,11 +48,67 @@ SSL *tls_client_new(const char *host)
     return session;
 }
 
+static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned char *chosen_len,
+                           const unsigned char *offered, unsigned offered_len, void *context)
+{
+    (void)session, (void)context;
+    int result = SSL_select_next_proto((unsigned char **)chosen, chosen_len, protocols,
+                                       sizeof(protocols) - 1, offered, offered_len);
+    return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+SSL_CTX *tls_server_context_new(X509 *certificate, EVP_PKEY *key)
+{
+    SSL_CTX *context = context_new(TLS_server_method());
+    SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
+    /* A ticket that a client never reads would turn its orderly close into a reset. */
+    SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context, 0);
+    if (SSL_CTX_use_certificate(context, certificate) && SSL_CTX_use_PrivateKey(context, key))
+        return context;
+    SSL_CTX_free(context);
+    return NULL;
+}
+
+SSL *tls_server_new(SSL_CTX *context, const void *greeting, size_t len)
+{
+    SSL *session = allocated(SSL_new(context));
+    BIO *memory = allocated(BIO_new(BIO_s_mem()));
+    BIO_write(memory, greeting, (int)len);
+    SSL_set0_rbio(session, memory);
+    SSL_set_accept_state(session);
+    return session;
+}
+
+void tls_attach(SSL *session, int fd)
+{
+    (SSL_get_rbio(session) ? SSL_set_wfd : SSL_set_fd)(session, fd);
+}
+
 /* SSL_get_error is right only if nothing was left over from an earlier call. */
 static void forget_errors(void)
 {
     ERR_clear_error();
     errno = 0;
+}
+
+static void explain_client(struct error *err)
+{
+    unsigned long cause = ERR_peek_error();
+    const char *reason = ERR_reason_error_string(cause);
+    switch (ERR_GET_REASON(cause)) {
+    case SSL_R_NO_APPLICATION_PROTOCOL:
+        error_format(err, TLS_NEEDS_HTTP_1);
+        break;
+    case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
+    case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
+    case SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN:
+        error_format(err, "it rejected the certificate");
+        break;
+    default:
+        error_format(err, "%s", reason ? reason : "it hung up during the handshake");
+    }
 }
 
 static void explain_handshake(const SSL *session, int code, struct error *err)
@@ -77,11 +140,17 @@ enum tls_progress tls_handshake(SSL *session, struct error *err)
     case SSL_ERROR_NONE:
         return TLS_READY;
     case SSL_ERROR_WANT_READ:
+        /* The greeting is used up; the rest comes from the socket. */
+        if (BIO_method_type(SSL_get_rbio(session)) == BIO_TYPE_MEM)
+            SSL_set_rfd(session, SSL_get_wfd(session));
         return TLS_WANTS_READ;
     case SSL_ERROR_WANT_WRITE:
         return TLS_WANTS_WRITE;
     default:
-        explain_handshake(session, code, err);
+        if (SSL_is_server(session))
+            explain_client(err);
+        else
+            explain_handshake(session, code, err);
         return TLS_FAILED;
     }
 }

@@ -93,6 +93,37 @@ bool url_parse(const char *text, struct url *url, struct error *err)
     return true;
 }
 
+bool url_parse_target(const char *target, struct url *url, const char **rest, struct error *err)
+{
+    const char *mark = strstr(target, "://"), *host = mark ? mark + strlen("://") : target;
+    *rest = host + strcspn(host, "/?#");
+    char *base = xmemdup(target, (size_t)(*rest - target));
+    bool ok = url_parse(base, url, err);
+    free(base);
+    return ok;
+}
+
+bool url_parse_authority(const char *authority, bool secure, struct url *url, struct error *err)
+{
+    *url = (struct url){ 0 };
+    if (strpbrk(authority, "/@"))
+        return reject(authority, "expected host[:port]", err);
+    char *text = xformat("%s://%s", secure ? "https" : "http", authority);
+    bool ok = url_parse(text, url, err);
+    free(text);
+    return ok;
+}
+
+void url_copy(struct url *copy, const struct url *url)
+{
+    *copy = *url;
+    copy->host = xstrdup(url->host);
+    copy->authority = xstrdup(url->authority);
+    copy->prefix = xstrdup(url->prefix);
+    copy->text = xstrdup(url->text);
+    copy->authorization = url->authorization ? xstrdup(url->authorization) : NULL;
+}
+
 bool url_is_loopback(const struct url *url)
 {
     struct in_addr v4;

@@ -15,6 +15,11 @@ struct url {
 
 /* False and err, which shows no credentials, on failure. */
 bool url_parse(const char *text, struct url *url, struct error *err);
+/* Takes apart a request's target that is a whole URL, and lends what follows the host in *rest. */
+bool url_parse_target(const char *target, struct url *url, const char **rest, struct error *err);
+/* Takes apart host[:port], as CONNECT and Host give it. */
+bool url_parse_authority(const char *authority, bool secure, struct url *url, struct error *err);
+void url_copy(struct url *copy, const struct url *url);
 /* Whether the host is localhost or a loopback address. */
 bool url_is_loopback(const struct url *url);
 void url_release(struct url *url);

@@ -6,10 +6,13 @@
 
 struct fronts;
 
-/* Borrows relay and network. NULL and err on failure. */
+/* Listens at the network's address and port. Borrows relay and network. NULL and err on failure. */
 struct fronts *fronts_new(struct event_base *base, struct relay *relay, struct network *network,
                           struct error *err);
-/* The base URL for the agent. */
+/* The same at another port, or with 0 at free ones. Named upstreams take the ports after it. */
+struct fronts *fronts_new_at(struct event_base *base, struct relay *relay, struct network *network,
+                             int port, struct error *err);
+/* The base URL for the agent, which is also its proxy if any host is intercepted. */
 const char *fronts_url(const struct fronts *fronts);
 /* Calls `set` for each variable that the agent needs; a NULL value takes one away. */
 void fronts_variables(const struct fronts *fronts,

@@ -70,8 +70,7 @@ static const struct row {
     { "TLS", PARSE_REQUEST, "\x16\x03\x01",
       "400 a TLS handshake came to a plain HTTP port; use http://, not https://" },
     { "no method", PARSE_REQUEST, "{\"a\":1}", "400 it does not start with an HTTP method" },
-    { "CONNECT", PARSE_REQUEST, "CONNECT a.test:443 HTTP/1.1\r\n\r\n",
-      "501 CONNECT is not supported" },
+    { "CONNECT", PARSE_REQUEST, "CONNECT a.test:443 HTTP/1.1\r\n\r\n", "CONNECT a.test:443 0 <>." },
 
     { "a counted reply", PARSE_REPLY, OK "A: 1\r\nContent-Length: 2\r\n\r\nhi",
       "200 [A=1] 2 <hi>." },
