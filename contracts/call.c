@@ -1,6 +1,7 @@
 #include "contracts/body.h"
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
+#include "contracts/graphql.h"
 #include "contracts/route.h"
 #include "contracts/value.h"
 #include "support/json.h"
@@ -45,6 +46,17 @@ void call_free(struct call *call)
 bool call_is_mcp(const struct call *call)
 {
     return strcmp(call->request->method, MCP_METHOD) == 0;
+}
+
+const char *call_service(const struct call *call)
+{
+    return message_header(call->request, SERVICE_HEADER);
+}
+
+const char *call_realm(const struct call *call)
+{
+    const char *service = call_service(call);
+    return call->cache->home ? call->cache->home->name : service ? service : "";
 }
 
 const char *call_query(const struct call *call)
@@ -113,6 +125,10 @@ static json_t *parse_part(struct call *call, enum part part)
         return parse_meta(call, jparse);
     case PART_META_EXACT:
         return parse_meta(call, exact_parse);
+    case PART_GRAPHQL:
+        return graphql_operation(call_exact_part(call, SOURCE_BODY));
+    case PART_ARGUMENTS:
+        return graphql_arguments(graphql_field(call_graphql(call)));
     case PART_COUNT:
         break;
     }
@@ -153,6 +169,18 @@ json_t *call_part(struct call *call, enum source source)
 json_t *call_exact_part(struct call *call, enum source source)
 {
     return part_of(call, source, true);
+}
+
+json_t *call_graphql(struct call *call)
+{
+    return cached(call, PART_GRAPHQL);
+}
+
+json_t *call_fields(struct call *call, enum source source)
+{
+    return source == SOURCE_BODY && call->tool->graphql && call_graphql(call)
+               ? cached(call, PART_ARGUMENTS)
+               : call_exact_part(call, source);
 }
 
 static json_t *select_header(struct call *call, const char *name)
@@ -209,5 +237,5 @@ bool call_mentions(struct call *call, const json_t *value)
     bool in_path = !call_is_mcp(call) && path_has_segment(call->request->target, text);
     free(text);
     return in_path || holds(call_exact_part(call, SOURCE_QUERY), value) ||
-           holds(call_exact_part(call, SOURCE_BODY), value);
+           holds(call_fields(call, SOURCE_BODY), value);
 }

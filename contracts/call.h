@@ -38,6 +38,8 @@ NEVER_NULL struct call *call_new(struct contracts *contracts, const struct messa
 NEVER_NULL struct call *call_new_as(const struct tool *tool, const struct message *request);
 void call_free(struct call *call);
 
+/* The value of SERVICE_HEADER, or NULL. */
+const char *call_service(const struct call *call);
 /* The target without its query. */
 const char *call_path(struct call *call);
 /* One part of the request as JSON, lent: an object of strings for SOURCE_QUERY and SOURCE_PATH;

@@ -3,6 +3,9 @@
 
 #include "contracts/call.h"
 
+/* The same for the mock and for a hidden effect, so that an agent cannot tell which it met. */
+#define NOT_FOUND_TEXT "Not found."
+
 /* The parts of a request that are parsed on first use. */
 enum part {
     PART_PATH,
@@ -12,6 +15,8 @@ enum part {
     PART_BODY_EXACT,
     PART_META,
     PART_META_EXACT,
+    PART_GRAPHQL,
+    PART_ARGUMENTS,
     PART_COUNT,
 };
 
@@ -20,6 +25,7 @@ struct call_cache {
     bool parsed[PART_COUNT];
     json_t *headers; /* those that were selected */
     char *path;
+    const struct contract *home; /* the first that lists the call's service, or NULL */
     struct message *inflated;
 
     bool key_sought;
@@ -34,6 +40,14 @@ struct call_cache {
 
 /* Chooses the tool. It may read parts of the request through `call`, except for the path. */
 const struct tool *classify(struct contracts *contracts, struct call *call);
+/* Whether the request meets conditions that were written for this tool. */
+bool call_meets(struct call *call, const struct tool *tool, const struct conditions *conditions);
+/* Equal for calls that reach the same data: those for one service, or for one contract's hosts. */
+const char *call_realm(const struct call *call);
+/* The body as a GraphQL operation (see graphql.h), lent; or NULL. */
+json_t *call_graphql(struct call *call);
+/* Like call_exact_part, but the body of a GraphQL call is the arguments of its field. */
+json_t *call_fields(struct call *call, enum source source);
 bool call_is_mcp(const struct call *call);
 /* What follows the question mark; "" if nothing does. */
 const char *call_query(const struct call *call);
@@ -49,7 +63,11 @@ NEVER_NULL char *key_unquoted(const char *text);
 json_t *reply_value(struct call *call, const struct message *reply);
 /* The value at a selector, where `reply.` and `header.` both mean the reply's. Lent likewise. */
 json_t *reply_select(struct call *call, const struct message *reply, struct selector selector);
-/* Whether the tool has `failed_when` conditions and all of them hold. */
+/* An error in the words of the call's contract, else with just this message. */
+NEVER_NULL struct message *call_refusal_new(struct call *call, enum refusal_kind kind,
+                                            const char *message);
+/* Whether the tool has `failed_when` conditions and all of them hold, or a GraphQL reply has
+ * errors and no result. */
 bool reply_admits_failure(struct call *call, const struct message *reply);
 /* Whether a scalar anywhere in the request's path, query or body matches this value. */
 bool call_mentions(struct call *call, const json_t *value);

@@ -1,8 +1,13 @@
 /* Which tool a request calls: the declared one that fits best, else a default. */
 #include "contracts/call_internal.h"
+#include "contracts/graphql.h"
+#include "contracts/host.h"
+#include "contracts/model_api.h"
 #include "contracts/route.h"
 #include "contracts/value.h"
+#include "support/json.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A lookup is recognised under a write's path of at most this many segments. */
@@ -17,115 +22,171 @@ static const struct tool plain_read = {
     .name = "read", .role = ROLE_READ, .method = "GET", .route = "/"
 };
 
-static bool conditions_hold(const struct tool *tool, struct call *call)
+static const struct tool graphql_read = {
+    .name = "read", .role = ROLE_READ, .method = "POST", .route = "/", .graphql = ""
+};
+
+bool call_meets(struct call *call, const struct tool *tool, const struct conditions *conditions)
 {
+    if (!conditions->count)
+        return true;
     json_t *parameters = json_object();
     if (!call_is_mcp(call))
         route_matches(tool->route, call->request->target, parameters);
     bool hold = true;
-    for (size_t i = 0; hold && i < tool->when.count; i++) {
-        const struct condition *when = &tool->when.items[i];
+    for (size_t i = 0; hold && i < conditions->count; i++) {
+        const struct condition *when = &conditions->items[i];
         json_t *value = when->at.source == SOURCE_PATH ? value_at(parameters, when->at.name)
                                                        : call_exact(call, when->at);
-        hold = value_among(value, when->equals);
+        /* In a body that could not be read, a field is not known to be absent. */
+        bool absent = !value && (when->at.source != SOURCE_BODY || !call->request->body.len ||
+                                 call_exact_part(call, SOURCE_BODY));
+        hold = value_among(absent ? json_null() : value, when->equals);
     }
     json_decref(parameters);
     return hold;
 }
 
-static bool fits(const struct tool *tool, struct call *call)
+static bool fits_graphql(const struct tool *tool, struct call *call)
 {
-    const struct message *request = call->request;
-    return text_equal(tool->method, request->method) &&
-           (call_is_mcp(call) ? text_equal(tool->route, request->target)
-                              : route_matches(tool->route, request->target, NULL)) &&
-           (!tool->when.count || conditions_hold(tool, call));
+    const json_t *operation = call_graphql(call);
+    /* What a contract promises of one mutation says nothing of others that are sent with it. */
+    bool kind_fits = tool->role == ROLE_WRITE
+                         ? !graphql_is_query(operation) &&
+                               json_array_size(json_object_get(operation, "fields")) == 1
+                         : graphql_is_query(operation);
+    return kind_fits && jget_is(graphql_field(operation), "name", tool->graphql);
 }
 
-static bool more_specific(const struct tool *tool, const struct tool *other)
+static bool fits_address(const struct tool *tool, struct call *call)
 {
+    const char *target = call->request->target;
+    if (tool->graphql)
+        return fits_graphql(tool, call);
+    if (tool->unlisted)
+        return path_within(target, tool->route);
+    return call_is_mcp(call) ? text_equal(tool->route, target)
+                             : route_matches(tool->route, target, NULL);
+}
+
+static bool more_specific(const struct tool *tool, const struct tool *other, const char *service)
+{
+    if (!tool->graphql != !other->graphql)
+        return tool->graphql;
     uint64_t mine = route_specificity(tool->route), theirs = route_specificity(other->route);
-    return mine != theirs ? mine > theirs : tool->when.count > other->when.count;
+    if (mine != theirs)
+        return mine > theirs;
+    if (tool->when.count != other->when.count)
+        return tool->when.count > other->when.count;
+    return service && tool->contract->host_count && !other->contract->host_count;
 }
 
-static const struct tool *declared_tool(const struct contracts *contracts, struct call *call)
+/* What the contracts that serve a call have to say of it. */
+struct candidates {
+    const struct tool *listed, *unlisted;
+    bool speak_graphql;
+};
+
+static struct candidates candidates_of(const struct contracts *contracts, struct call *call)
 {
-    const struct tool *best = NULL;
+    const char *service = call_service(call);
+    struct candidates found = { 0 };
     for (size_t i = 0; i < contracts_count(contracts); i++) {
         const struct contract *contract = contracts_at(contracts, i);
+        if (!contract_serves(contract, service))
+            continue;
+        if (service && contract->host_count && !call->cache->home)
+            call->cache->home = contract;
         for (size_t j = 0; j < contract->tool_count; j++) {
             const struct tool *tool = contract->tools[j];
-            if (fits(tool, call) && (!best || more_specific(tool, best)))
-                best = tool;
+            const struct tool **best = tool->unlisted ? &found.unlisted : &found.listed;
+            found.speak_graphql = found.speak_graphql || tool->graphql;
+            if (text_equal(tool->method, call->request->method) && fits_address(tool, call) &&
+                call_meets(call, tool, &tool->when) &&
+                (!*best || more_specific(tool, *best, service)))
+                *best = tool;
         }
     }
-    return best;
+    return found;
 }
 
-/* The default tool of this name: "METHOD /route", or that of an MCP tool. */
-static struct tool *default_tool(struct contracts *contracts, const char *name, const char *method,
-                                 enum role role, bool *is_new)
+/* What a default tool is called, and the route that ends its name. */
+struct label {
+    struct buffer name;
+    size_t route_at;
+};
+
+/* "POST api.x.test/items/{id}" */
+static struct label http_label(const struct call *call, const char *method)
 {
-    struct tool *tool = contracts_default_tool(contracts, name, is_new);
-    if (*is_new) {
-        tool->role = role;
-        tool->method = contracts_keep(contracts, method);
-        tool->route = tool->name + (text_equal(method, MCP_METHOD) ? 0 : strlen(method) + 1);
-    }
+    struct label label = { 0 };
+    const char *service = call_service(call);
+    buffer_printf(&label.name, "%s %s", method, service ? service : "");
+    label.route_at = label.name.len;
+    route_guess(&label.name, call->request->target);
+    return label;
+}
+
+/* "api.x.test/createItem", for MCP and GraphQL. */
+static struct label word_label(const struct call *call, const char *word)
+{
+    struct label label = { 0 };
+    if (call_service(call))
+        buffer_printf(&label.name, "%s/", call_service(call));
+    label.route_at = label.name.len;
+    buffer_add_text(&label.name, word);
+    return label;
+}
+
+/* The default tool with this label, which it releases. A new one takes after the model. */
+static const struct tool *default_tool(struct contracts *contracts, struct label label,
+                                       const struct tool *model)
+{
+    bool is_new;
+    struct tool *tool = contracts_default_tool(contracts, label.name.data, &is_new);
+    buffer_release(&label.name);
+    if (!is_new)
+        return tool;
+    const char *name = tool->name;
+    *tool = *model;
+    tool->name = tool->promises.name = name;
+    tool->declared = tool->unlisted = false;
+    tool->method = contracts_keep(contracts, model->method);
+    tool->route = name + label.route_at;
+    tool->promises.id = tool->promises.group = digest_text(name);
     return tool;
 }
 
-static const struct tool *default_lookup(struct contracts *contracts, const char *name,
+static const struct tool *default_lookup(struct contracts *contracts, struct label label,
                                          const char *method)
 {
-    bool is_new;
-    return default_tool(contracts, name, method, ROLE_LOOKUP, &is_new);
-}
-
-static void add_name(struct buffer *name, const char *method, const char *target)
-{
-    buffer_add_text(name, method);
-    buffer_add_text(name, " ");
-    route_guess(name, target);
+    return default_tool(contracts, label, &(struct tool){ .role = ROLE_LOOKUP, .method = method });
 }
 
 /* Makes the lookup at a write's own path, whose presence then tells lookups from plain reads. MCP
  * has no paths, so one lookup named after the method stands for all of it. */
 static void expect_lookups(struct contracts *contracts, const struct call *write)
 {
-    if (call_is_mcp(write)) {
-        default_lookup(contracts, MCP_METHOD, MCP_METHOD);
-        return;
-    }
-    struct buffer name = { 0 };
-    add_name(&name, "GET", write->request->target);
-    default_lookup(contracts, name.data, "GET");
-    buffer_release(&name);
+    if (call_is_mcp(write))
+        default_lookup(contracts, word_label(write, MCP_METHOD), MCP_METHOD);
+    else
+        default_lookup(contracts, http_label(write, "GET"), "GET");
 }
 
-static const struct tool *default_write(struct contracts *contracts, const struct call *call,
-                                        const char *name, bool idempotent)
+static struct tool assumed_write(const struct call *call, bool idempotent)
 {
-    bool is_new;
-    struct tool *tool = default_tool(contracts, name, call->request->method, ROLE_WRITE, &is_new);
-    if (is_new) {
-        struct digest id = digest_text(name);
-        tool->promises = (struct promises){ .name = tool->name,
-                                            .id = id,
-                                            .group = id,
-                                            .idempotent = idempotent,
-                                            .keys = KEYS_ASSUMED,
-                                            .retention = FOREVER,
-                                            .settles_within = FOREVER };
-        expect_lookups(contracts, call);
-    }
-    return tool;
+    return (struct tool){ .role = ROLE_WRITE,
+                          .method = call->request->method,
+                          .promises = { .idempotent = idempotent,
+                                        .keys = KEYS_ASSUMED,
+                                        .retention = FOREVER,
+                                        .settles_within = FOREVER } };
 }
 
 /* Whether a lookup is expected at this name, "GET /issues/{id}", or at one above it. */
-static bool lookup_expected(const struct contracts *contracts, char *name)
+static bool lookup_expected(const struct contracts *contracts, const struct label *label)
 {
-    char *end = strchr(name, '/') + 1;
+    char *name = label->name.data, *end = name + label->route_at + 1;
     for (int depth = 0; depth <= LOOKUP_DEPTH_CAP; depth++) {
         char next = *end;
         *end = '\0';
@@ -138,37 +199,85 @@ static bool lookup_expected(const struct contracts *contracts, char *name)
     return false;
 }
 
-static const struct tool *default_http(struct contracts *contracts, const struct call *call)
+static const struct tool *default_read(struct contracts *contracts, const struct call *call)
+{
+    if (!text_equal(call->request->method, "GET"))
+        return &plain_read;
+    struct label label = http_label(call, "GET");
+    if (lookup_expected(contracts, &label))
+        return default_lookup(contracts, label, "GET");
+    buffer_release(&label.name);
+    return &plain_read;
+}
+
+static bool is_batch_of_queries(struct call *call)
+{
+    json_t *batch = call_exact_part(call, SOURCE_BODY);
+    bool queries = json_array_size(batch);
+    for (size_t i = 0; queries && i < json_array_size(batch); i++) {
+        json_t *operation = graphql_operation(json_array_get(batch, i));
+        queries = graphql_is_query(operation);
+        json_decref(operation);
+    }
+    return queries;
+}
+
+/* /graphql, /graphql.json or /graphql/v1; but /graphql/saved-queries may well store its query. */
+static bool at_graphql_endpoint(const struct call *call)
+{
+    static const char *const names[] = { "graphql", "gql", "graphql.json", NULL };
+    const char *target = call->request->target;
+    char *last = path_last_segment(target);
+    bool is_version = last[0] == 'v' && last[1] && !last[1 + strspn(last + 1, "0123456789")];
+    bool at = word_index(names, last) >= 0 || (is_version && path_has_segment(target, "graphql"));
+    free(last);
+    return at;
+}
+
+static const struct tool *default_http(struct contracts *contracts, struct call *call,
+                                       struct candidates candidates)
 {
     const char *method = call->request->method;
-    const struct tool *tool = &plain_read;
-    struct buffer name = { 0 };
-    add_name(&name, method, call->request->target);
-    if (word_index(read_methods, method) < 0)
-        tool =
-            default_write(contracts, call, name.data, word_index(idempotent_methods, method) >= 0);
-    else if (text_equal(method, "GET") && lookup_expected(contracts, name.data))
-        tool = default_lookup(contracts, name.data, method);
-    buffer_release(&name);
-    return tool;
+    if (word_index(read_methods, method) >= 0)
+        return default_read(contracts, call);
+    if (is_model_call(call))
+        return &plain_read;
+    const char *field = NULL;
+    if (text_equal(method, "POST") && (candidates.speak_graphql || at_graphql_endpoint(call))) {
+        if (graphql_is_query(call_graphql(call)) || is_batch_of_queries(call))
+            return &graphql_read;
+        field = jget_text(graphql_field(call_graphql(call)), "name");
+    }
+    struct tool model = candidates.unlisted
+                            ? *candidates.unlisted
+                            : assumed_write(call, word_index(idempotent_methods, method) >= 0);
+    model.graphql = field ? "" : NULL;
+    return default_tool(contracts, field ? word_label(call, field) : http_label(call, method),
+                        &model);
 }
 
 static const struct tool *default_mcp(struct contracts *contracts, const struct call *call)
 {
     const char *name = call->request->target;
     const char *hint = message_header(call->request, MCP_HINT_HEADER);
-    if (!text_equal(hint, "read"))
-        return default_write(contracts, call, name, text_equal(hint, "idempotent"));
-    return contracts_find(contracts, MCP_METHOD) ? default_lookup(contracts, name, MCP_METHOD)
-                                                 : &plain_read;
+    if (!text_equal(hint, "read")) {
+        struct tool model = assumed_write(call, text_equal(hint, "idempotent"));
+        return default_tool(contracts, word_label(call, name), &model);
+    }
+    struct label any = word_label(call, MCP_METHOD);
+    bool expected = contracts_find(contracts, any.name.data);
+    buffer_release(&any.name);
+    return expected ? default_lookup(contracts, word_label(call, name), MCP_METHOD) : &plain_read;
 }
 
 const struct tool *classify(struct contracts *contracts, struct call *call)
 {
-    const struct tool *tool = declared_tool(contracts, call);
+    struct candidates candidates = candidates_of(contracts, call);
+    const struct tool *tool = candidates.listed;
     if (!tool)
-        return call_is_mcp(call) ? default_mcp(contracts, call) : default_http(contracts, call);
-    if (tool->role == ROLE_WRITE)
+        tool = call_is_mcp(call) ? default_mcp(contracts, call)
+                                 : default_http(contracts, call, candidates);
+    if (tool->role == ROLE_WRITE && !tool->graphql)
         expect_lookups(contracts, call);
     return tool;
 }

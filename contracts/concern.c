@@ -88,7 +88,7 @@ static bool filter_admits(const char *name, json_t *filter, struct call *write, 
         /* The {id} of a default route is a name that we made up. */
         if (sources[i] == SOURCE_PATH && !write->tool->declared)
             continue;
-        json_t *written = json_object_get(call_exact_part(write, sources[i]), name);
+        json_t *written = json_object_get(call_fields(write, sources[i]), name);
         if (written)
             return admits(filter, written, lenient && sources[i] != SOURCE_PATH);
     }
@@ -116,7 +116,7 @@ static bool filters_admit(struct call *lookup, enum source source, struct call *
         return true;
     bool lenient = tool->strength == STRENGTH_WEAK && source != SOURCE_PATH;
     const char *name;
-    json_t *filters = call_exact_part(lookup, source), *filter;
+    json_t *filters = call_fields(lookup, source), *filter;
     json_object_foreach (filters, name, filter) {
         /* Where one route serves both tools, the field that tells them apart is no filter. */
         bool picks_tool = is_condition(tool, source, name) &&
@@ -129,12 +129,21 @@ static bool filters_admit(struct call *lookup, enum source source, struct call *
     return true;
 }
 
+/* Whether two writes are one route with one effect, told apart only by `when`. */
+static bool are_variants(const struct tool *a, const struct tool *b)
+{
+    return digest_equal(a->promises.group, b->promises.group) && text_equal(a->method, b->method) &&
+           text_equal(a->route, b->route) && !a->graphql && !b->graphql;
+}
+
 static bool covers(struct call *lookup, struct call *write)
 {
-    if (lookup->tool->role != ROLE_LOOKUP || write->tool->role != ROLE_WRITE)
+    if (lookup->tool->role != ROLE_LOOKUP || write->tool->role != ROLE_WRITE ||
+        !text_equal(call_realm(lookup), call_realm(write)))
         return false;
     if (lookup->tool->looks_up)
-        return lookup->tool->looks_up == write->tool;
+        return lookup->tool->looks_up == write->tool ||
+               are_variants(lookup->tool->looks_up, write->tool);
     if (call_is_mcp(lookup) || call_is_mcp(write))
         return call_is_mcp(lookup) && call_is_mcp(write);
     return path_within(lookup->request->target, write->request->target);

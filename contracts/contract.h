@@ -45,6 +45,35 @@ struct join {
     struct selector lookup, write;
 };
 
+/* A record that a write names by its id, and the write that makes such records. */
+struct reference {
+    struct selector id;
+    const struct tool *maker;
+};
+
+struct references {
+    struct reference *items;
+    size_t count;
+};
+
+struct mock_case {
+    struct conditions when;
+    json_t *record;
+};
+
+/* The errors that retrytrap gives in a service's name. */
+#define REFUSALS(X) \
+    X(REFUSAL_CONFLICT, "conflict") \
+    X(REFUSAL_MISMATCH, "mismatch") \
+    X(REFUSAL_REPEAT, "repeat") \
+    X(REFUSAL_NOT_FOUND, "not_found")
+enum refusal_kind { REFUSALS(AS_ENUM) REFUSAL_COUNT };
+
+struct error_reply {
+    int status;    /* 0 when not given */
+    json_t *reply; /* or NULL */
+};
+
 enum role { ROLE_READ, ROLE_WRITE, ROLE_LOOKUP };
 enum key_repeat { REPEAT_REPLAY, REPEAT_REJECT };
 enum key_mismatch { MISMATCH_REJECT, MISMATCH_REPLAY, MISMATCH_EXECUTE };
@@ -54,13 +83,24 @@ struct tool {
     const char *name; /* from its contract, or by default "POST /issues/{id}/comments" */
     enum role role;
     bool declared; /* by a contract; else it is a default */
+    /* Its route was written with a final ** segment, which `route` leaves out. No call has this
+     * tool: a write under that route gets a default tool with these promises. */
+    bool unlisted;
+    const struct contract *contract; /* that gave its promises, or NULL */
+    const char *graphql; /* the field that it is declared by; "" for a default; NULL: not GraphQL */
     const char *method;
     const char *route; /* with {parameters} */
     struct conditions when;
     struct selectors redact;
     struct {
-        int status;    /* 0 when not given */
-        json_t *reply; /* or NULL */
+        int status; /* 0 when not given */
+        /* Templates (see template.h), or NULL. */
+        json_t *reply, *id, *fields, *record;
+        json_t *input; /* the JSON Schema of an MCP tool's arguments, or NULL */
+        struct mock_case *cases;
+        size_t case_count;
+        struct references needs, updates;
+        bool newest_first;
     } mock;
 
     /* Writes. */
@@ -100,6 +140,7 @@ struct contract {
     size_t host_count;
     struct tool **tools;
     size_t tool_count;
+    struct error_reply errors[REFUSAL_COUNT];
 };
 
 struct contracts;
@@ -115,6 +156,8 @@ bool contracts_parse(struct contracts *contracts, const char *origin, const char
 
 size_t contracts_count(const struct contracts *contracts);
 const struct contract *contracts_at(const struct contracts *contracts, size_t index);
+/* Whether a contract lists this host, in any letter case and with or without a port. */
+bool contracts_have_host(const struct contracts *contracts, const char *host);
 
 /* The default tool of this name. A new one is zeroed but for its name. It is never a declared tool,
  * even one of the same name, whose guarantees hold only for the calls that match it. */

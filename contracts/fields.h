@@ -11,6 +11,7 @@
     X(TOP_CONTRACT, "contract") \
     X(TOP_NAME, "name") \
     X(TOP_HOSTS, "hosts") \
+    X(TOP_ERRORS, "errors") \
     X(TOP_TOOLS, "tools")
 enum top_field { TOP_FIELDS(AS_ENUM) TOP_FIELD_COUNT };
 extern const char *const top_field_names[];
@@ -22,6 +23,7 @@ extern const char *const top_field_names[];
 #define TOOL_FIELDS(X) \
     X(FIELD_HTTP, "http", FOR_ANY) \
     X(FIELD_MCP, "mcp", FOR_ANY) \
+    X(FIELD_GRAPHQL, "graphql", FOR_ANY) \
     X(FIELD_WHEN, "when", FOR_ANY) \
     X(FIELD_READ, "read", FOR_ANY) \
     X(FIELD_REDACT, "redact", FOR_ANY) \
@@ -58,10 +60,32 @@ enum key_field { KEY_FIELDS(AS_ENUM) KEY_FIELD_COUNT };
 extern const char *const key_field_names[];
 
 #define MOCK_FIELDS(X) \
-    X(MOCK_FIELD_STATUS, "status") \
-    X(MOCK_FIELD_REPLY, "reply")
+    X(MOCK_FIELD_STATUS, "status", FOR_ANY) \
+    X(MOCK_FIELD_REPLY, "reply", FOR_ANY) \
+    X(MOCK_FIELD_INPUT, "input", FOR_ANY) \
+    X(MOCK_FIELD_ID, "id", FOR_WRITES) \
+    X(MOCK_FIELD_FIELDS, "fields", FOR_WRITES) \
+    X(MOCK_FIELD_RECORD, "record", FOR_WRITES) \
+    X(MOCK_FIELD_CASES, "cases", FOR_WRITES) \
+    X(MOCK_FIELD_NEEDS, "needs", FOR_WRITES) \
+    X(MOCK_FIELD_UPDATES, "updates", FOR_WRITES) \
+    X(MOCK_FIELD_NEWEST_FIRST, "newest_first", FOR_LOOKUPS)
 enum mock_field { MOCK_FIELDS(AS_ENUM) MOCK_FIELD_COUNT };
 extern const char *const mock_field_names[];
+extern const unsigned mock_field_roles[];
+
+#define CASE_FIELDS(X) \
+    X(CASE_FIELD_WHEN, "when") \
+    X(CASE_FIELD_RECORD, "record")
+enum case_field { CASE_FIELDS(AS_ENUM) CASE_FIELD_COUNT };
+extern const char *const case_field_names[];
+
+#define ERROR_FIELDS(X) \
+    X(ERROR_FIELD_STATUS, "status") \
+    X(ERROR_FIELD_REPLY, "reply")
+enum error_field { ERROR_FIELDS(AS_ENUM) ERROR_FIELD_COUNT };
+extern const char *const error_field_names[];
+extern const char *const refusal_names[];
 
 #define ANSWER_FIELDS(X) \
     X(ANSWER_FIELD_COMMITTED, "committed") \

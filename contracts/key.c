@@ -17,6 +17,8 @@ static const struct selector known_headers[] = {
 static const struct selector known_fields[] = {
     { SOURCE_BODY, "idempotency_key" },
     { SOURCE_BODY, "idempotencyKey" },
+    { SOURCE_BODY, "variables.idempotencyKey" },
+    { SOURCE_BODY, "variables.input.idempotencyKey" },
 };
 /* A body without these bytes has none of the known fields, and need not be parsed. */
 static const char field_stem[] = "idempotency";
@@ -103,6 +105,9 @@ struct digest call_key_digest(struct call *call)
         return (struct digest){ 0 };
     const struct selectors *scope = &call->tool->key.scope;
     struct digest digest = digest_pair(call->tool->promises.id, digest_text(key));
+    /* A contract with no hosts may describe several services, which share no keys. */
+    if (call->tool->declared && !call->tool->contract->host_count && call_service(call))
+        digest = digest_pair(digest, digest_text(call_service(call)));
     for (size_t i = 0; i < scope->count; i++)
         digest = digest_pair(digest, value_digest(call_exact(call, scope->items[i])));
     return digest;

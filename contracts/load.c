@@ -1,4 +1,6 @@
 /* A contract file as a whole: its top level, and what its tools must agree on. */
+#include "contracts/host.h"
+#include "contracts/read_mock.h"
 #include "contracts/read_place.h"
 #include "contracts/read_tool.h"
 #include "contracts/set.h"
@@ -8,7 +10,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 extern const struct embedded shipped_contracts[];
@@ -40,50 +41,25 @@ static bool read_hosts(struct reader *reader, const struct node *node, struct co
         if (!expect_scalar(reader, &items[i]))
             return false;
         const char *host = contract->hosts[i] = lowered(pool_text(reader->pool, items[i].text));
-        if (!*host || host[strspn(host, "abcdefghijklmnopqrstuvwxyz0123456789.-_")])
+        if (!host_pattern_valid(host))
             return reader_fail(
                 reader, &items[i],
-                "\"%.100s\" is not a host name; leave out any scheme, port, path or wildcard",
+                "\"%.100s\" is not a host name; leave out any scheme, port or path, and use * "
+                "only for one whole label",
                 items[i].text);
     }
     return true;
 }
 
-/* `writes` names the contract's write tools. */
-static bool link_lookup(struct reader *reader, struct draft *lookup,
-                        const struct contract *contract, const char *const *writes)
+/* Ties a tool to the writes that it names. */
+static bool link_tool(struct reader *reader, struct draft *draft)
 {
-    const struct node *node = lookup->fields[FIELD_LOOKS_UP];
-    if (!expect_scalar(reader, node))
-        return false;
-    for (size_t i = 0; i < contract->tool_count; i++) {
-        const struct tool *tool = contract->tools[i];
-        if (strcasecmp(tool->name, node->text) != 0)
-            continue;
-        if (tool->role != ROLE_WRITE)
-            return reader_fail(reader, node, "looks_up must name a write, and %s is not one",
-                               tool->name);
-        return read_join(reader, lookup, tool);
-    }
-    if (!*writes)
-        return reader_fail(reader, node, "looks_up must name a write, and this contract has none");
-    word_parse(writes, node->text, "write tool", reader->err);
-    return reader_fail(reader, node, "%s", reader->err->message);
-}
-
-static bool link_lookups(struct reader *reader, struct draft *drafts,
-                         const struct contract *contract)
-{
-    const char **writes = xcalloc(contract->tool_count + 1, sizeof(*writes));
-    for (size_t i = 0, count = 0; i < contract->tool_count; i++)
-        if (contract->tools[i]->role == ROLE_WRITE)
-            writes[count++] = contract->tools[i]->name;
-    bool ok = true;
-    for (size_t i = 0; ok && i < contract->tool_count; i++)
-        if (contract->tools[i]->role == ROLE_LOOKUP)
-            ok = link_lookup(reader, &drafts[i], contract, writes);
-    free(writes);
-    return ok;
+    const struct node *looks_up = draft->fields[FIELD_LOOKS_UP];
+    const struct tool *write = NULL;
+    if (!looks_up)
+        return read_mock_references(reader, draft->fields[FIELD_MOCK], draft->tool);
+    return read_write_name(reader, looks_up, "looks_up", draft->tool->contract, &write) &&
+           read_join(reader, draft, write);
 }
 
 /* An effect is a free word, but a misspelt one would hide duplicates across its tools. So one that
@@ -125,10 +101,12 @@ static struct digest name_digest(const struct tool *tool)
     return digest;
 }
 
-static void rivals_add(struct rivals *rivals, const struct tool *tool, const char *origin)
+static void rivals_add(struct rivals *rivals, const struct tool *tool, const char *origin,
+                       bool competes)
 {
     map_put(&rivals->by_name, name_digest(tool), rivals->count);
-    map_put(&rivals->by_match, match_digest(tool), rivals->count);
+    if (competes)
+        map_put(&rivals->by_match, match_digest(tool), rivals->count);
     *ARRAY_PUSH(rivals->items, rivals->count) = (struct rival){ tool, origin };
 }
 
@@ -149,18 +127,23 @@ static bool check_rivals(struct reader *reader, const struct rivals *rivals,
 }
 
 static bool check_distinct(struct reader *reader, const struct contracts *contracts,
-                           const struct draft *drafts, size_t count)
+                           const struct contract *contract, const struct draft *drafts)
 {
     struct rivals rivals = { 0 };
     for (size_t i = 0; i < contracts_count(contracts); i++) {
         const struct contract *earlier = contracts_at(contracts, i);
+        bool shared = contracts_share_host(earlier, contract) ||
+                      (!earlier->host_count && !contract->host_count);
+        /* A contract for any host competes with all, but for unlisted writes it gives way. */
+        bool anywhere = !earlier->host_count || !contract->host_count;
         for (size_t j = 0; j < earlier->tool_count; j++)
-            rivals_add(&rivals, earlier->tools[j], earlier->origin);
+            rivals_add(&rivals, earlier->tools[j], earlier->origin,
+                       shared || (anywhere && !earlier->tools[j]->unlisted));
     }
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && i < contract->tool_count; i++) {
         ok = check_rivals(reader, &rivals, &drafts[i]);
-        rivals_add(&rivals, drafts[i].tool, "this file");
+        rivals_add(&rivals, drafts[i].tool, "this file", true);
     }
     free(rivals.items);
     map_release(&rivals.by_name);
@@ -183,9 +166,12 @@ static bool read_tools(struct reader *reader, const struct contracts *contracts,
     for (size_t i = 0; ok && i < count; i++) {
         ok = read_tool(reader, &node->children[i], &drafts[i]);
         contract->tools[i] = drafts[i].tool;
+        drafts[i].tool->contract = contract;
     }
-    ok = ok && check_distinct(reader, contracts, drafts, count) &&
-         link_lookups(reader, drafts, contract) && check_effects(reader, drafts, count);
+    ok = ok && check_distinct(reader, contracts, contract, drafts);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = link_tool(reader, &drafts[i]);
+    ok = ok && check_effects(reader, drafts, count);
     free(drafts);
     return ok;
 }
@@ -203,6 +189,7 @@ static bool read_contract(struct reader *reader, const struct contracts *contrac
     if (!fields[TOP_TOOLS])
         return reader_fail(reader, root, "a contract needs tools");
     return read_hosts(reader, fields[TOP_HOSTS], contract) &&
+           read_errors(reader, fields[TOP_ERRORS], contract) &&
            read_tools(reader, contracts, fields[TOP_TOOLS], contract);
 }
 

@@ -4,6 +4,7 @@
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
 #include "contracts/route.h"
+#include "contracts/template.h"
 #include "contracts/value.h"
 #include "support/json.h"
 
@@ -30,7 +31,7 @@ static const char *id_field_of(const struct tool *tool)
 
 static json_t *scalar_fields(struct call *write)
 {
-    json_t *fields = json_object(), *body = call_exact_part(write, SOURCE_BODY), *value;
+    json_t *fields = json_object(), *body = call_fields(write, SOURCE_BODY), *value;
     const char *name;
     json_object_foreach (body, name, value)
         if (value_is_name(value) || json_is_boolean(value))
@@ -262,9 +263,9 @@ enum sight lookup_sight(struct call *lookup, const struct message *reply, struct
     return trusted_miss && fetches_stranger(lookup, write, effect_id) ? SIGHT_NOTHING : sight;
 }
 
-static struct message *not_found_new(void)
+static struct message *not_found_new(struct call *lookup)
 {
-    return reply_new_error(404, "Not found.");
+    return call_refusal_new(lookup, REFUSAL_NOT_FOUND, NOT_FOUND_TEXT);
 }
 
 /* A copy to edit, without the headers that vouch for the old body. */
@@ -300,12 +301,12 @@ static void set_state(struct message *reply, json_t *body, struct selector at, j
     json_decref(body);
 }
 
-static struct message *hide_state(const struct tool *lookup, const struct message *reply,
+static struct message *hide_state(struct call *lookup, const struct message *reply,
                                   const struct effect *effect)
 {
-    json_t *state = first_answer(lookup->answers.not_executed);
+    json_t *state = first_answer(lookup->tool->answers.not_executed);
     if (!state)
-        return not_found_new();
+        return not_found_new(lookup);
     struct message *hidden = editable_copy(reply);
     json_t *body = exact_parse(hidden->body.data, hidden->body.len), *member;
     const char *name;
@@ -315,21 +316,21 @@ static struct message *hide_state(const struct tool *lookup, const struct messag
         if (json_array_size(effect->ids) &&
             (is_its_id(effect, member) || is_effect(effect, member, false)))
             json_object_del(body, name);
-    set_state(hidden, body, lookup->state, state);
+    set_state(hidden, body, lookup->tool->state, state);
     return hidden;
 }
 
-static struct message *hide_item(const struct tool *lookup, const struct message *reply,
+static struct message *hide_item(struct call *lookup, const struct message *reply,
                                  struct effect *effect)
 {
     struct message *hidden = editable_copy(reply);
     json_t *body = exact_parse(hidden->body.data, hidden->body.len);
-    bool is_whole = !lookup->list.name && shows_effect(effect, body, false);
-    if (!is_whole && search_reply(effect, lookup, body)) {
+    bool is_whole = !lookup->tool->list.name && shows_effect(effect, body, false);
+    if (!is_whole && search_reply(effect, lookup->tool, body)) {
         set_exact_body(hidden, body);
     } else {
         message_free(hidden);
-        hidden = is_whole ? not_found_new() : NULL;
+        hidden = is_whole ? not_found_new(lookup) : NULL;
     }
     json_decref(body);
     return hidden;
@@ -342,11 +343,11 @@ struct message *lookup_hide(struct call *lookup, const struct message *reply, st
     if (!tool->state.name && !effect_id)
         return NULL;
     if (!tool->state.name && fetches_location(lookup, effect_id))
-        return not_found_new();
+        return not_found_new(lookup);
     struct effect effect = effect_of(write, effect_id);
     effect.drop = true;
     struct message *hidden =
-        tool->state.name ? hide_state(tool, reply, &effect) : hide_item(tool, reply, &effect);
+        tool->state.name ? hide_state(lookup, reply, &effect) : hide_item(lookup, reply, &effect);
     effect_release(&effect);
     return hidden;
 }
@@ -359,7 +360,9 @@ struct message *lookup_in_flight_new(struct call *lookup)
         return NULL;
     struct message *reply = reply_new(200);
     message_set_header(reply, "Content-Type", "application/json");
-    set_state(reply, tool->mock.reply ? json_deep_copy(tool->mock.reply) : json_object(),
+    set_state(reply,
+              tool->mock.reply ? template_fill(tool->mock.reply, &(struct scope){ .call = lookup })
+                               : json_object(),
               tool->state, state);
     return reply;
 }

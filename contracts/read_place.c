@@ -1,5 +1,6 @@
 #include "contracts/read_place.h"
 
+#include "contracts/call.h"
 #include "contracts/fields.h"
 #include "support/json.h"
 
@@ -7,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MCP_METHOD "tools/call"
 enum { ROUTE_CAP = 1024 };
 
 static size_t parameter_length(const char *name)
@@ -69,7 +69,13 @@ bool read_http(struct reader *reader, const struct node *node, struct tool *tool
     int index = word_parse(contract_method_names, method, "method", reader->err);
     if (index < 0)
         return reader_fail(reader, node, "%s", reader->err->message);
-    const char *fault = route_fault(route);
+    size_t len = strlen(route);
+    tool->unlisted = len >= 3 && text_equal(route + len - 3, "/**");
+    if (tool->unlisted)
+        route[len - 2] = '\0';
+    const char *fault = tool->unlisted && strchr(route, '{')
+                            ? "cannot have both parameters and a final **"
+                            : route_fault(route);
     if (fault)
         return reader_fail(reader, node, "the route \"%.200s\" %s", route, fault);
     tool->method = contract_method_names[index];
@@ -81,6 +87,16 @@ bool read_mcp(struct reader *reader, const struct node *node, struct tool *tool)
 {
     tool->method = MCP_METHOD;
     return expect_scalar(reader, node) && read_name(reader, node, node->text, &tool->route);
+}
+
+bool read_graphql(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    tool->method = "POST";
+    tool->route = "/graphql";
+    if (!expect_scalar(reader, node) || !read_name(reader, node, node->text, &tool->graphql))
+        return false;
+    return !strpbrk(tool->graphql, "-./") ||
+           reader_fail(reader, node, "graphql takes the name of one field, such as createIssue");
 }
 
 static bool check_source(struct reader *reader, const struct node *node, struct place place,
@@ -253,7 +269,9 @@ struct digest scalar_digest(const json_t *value)
 struct digest match_digest(const struct tool *tool)
 {
     struct buffer shape = { 0 };
-    buffer_printf(&shape, "%s ", tool->method);
+    buffer_printf(&shape, "%s %d ", tool->method, tool->unlisted);
+    if (tool->graphql)
+        buffer_printf(&shape, "%s %d ", tool->graphql, tool->role == ROLE_WRITE);
     for (const char *c = tool->route; *c; c += 1 + (*c == '{' ? parameter_length(c + 1) : 0))
         if (*c != '/' || c[1])
             buffer_add(&shape, c, 1);

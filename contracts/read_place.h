@@ -9,11 +9,14 @@
 #define IN_PAYLOAD (BIT(SOURCE_QUERY) | BIT(SOURCE_PATH) | BIT(SOURCE_BODY))
 #define IN_REQUEST (IN_PAYLOAD | BIT(SOURCE_HEADER) | BIT(SOURCE_META))
 #define IN_REPLY BIT(SOURCE_REPLY)
+#define IN_WHOLE_REPLY (IN_REPLY | BIT(SOURCE_HEADER))
 
 /* Sets the tool's method and route from "POST /issues". */
 bool read_http(struct reader *reader, const struct node *node, struct tool *tool);
 /* Sets them from the name of an MCP tool. */
 bool read_mcp(struct reader *reader, const struct node *node, struct tool *tool);
+/* Sets them from the name of a GraphQL field. */
+bool read_graphql(struct reader *reader, const struct node *node, struct tool *tool);
 
 /* Where selectors are read: in which field, into whose calls, and from which sources. */
 struct place {

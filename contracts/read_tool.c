@@ -1,5 +1,6 @@
 #include "contracts/read_tool.h"
 
+#include "contracts/read_mock.h"
 #include "contracts/read_place.h"
 
 static struct place place_of(const struct draft *draft, enum tool_field field, unsigned sources)
@@ -10,14 +11,31 @@ static struct place place_of(const struct draft *draft, enum tool_field field, u
 static bool read_address(struct reader *reader, struct draft *draft)
 {
     const struct node *http = draft->fields[FIELD_HTTP], *mcp = draft->fields[FIELD_MCP];
-    if (http && mcp)
-        return reader_fail(reader, mcp,
-                           "%s has both http and mcp; declare two tools that share an effect",
-                           draft->tool->name);
+    const struct node *graphql = draft->fields[FIELD_GRAPHQL];
+    if ((http && mcp) || (graphql && (http || mcp)))
+        return reader_fail(reader, graphql ? graphql : mcp,
+                           "%s has both %s and %s; declare two tools that share an effect",
+                           draft->tool->name, http ? "http" : "mcp", graphql ? "graphql" : "mcp");
+    if (graphql)
+        return read_graphql(reader, graphql, draft->tool);
     if (!http && !mcp)
-        return reader_fail(reader, draft->node, "%s needs \"http: METHOD /route\" or \"mcp: NAME\"",
+        return reader_fail(reader, draft->node,
+                           "%s needs \"http: METHOD /route\", \"mcp: NAME\" or \"graphql: FIELD\"",
                            draft->tool->name);
     return http ? read_http(reader, http, draft->tool) : read_mcp(reader, mcp, draft->tool);
+}
+
+/* The writes that it stands for are told apart by their routes alone, and have their own effects.
+ */
+static bool check_unlisted(struct reader *reader, const struct draft *draft)
+{
+    const struct node *stray =
+        draft->fields[FIELD_WHEN] ? draft->fields[FIELD_WHEN] : draft->fields[FIELD_EFFECT];
+    if (!draft->tool->unlisted)
+        return true;
+    if (draft->tool->role != ROLE_WRITE)
+        return reader_fail(reader, draft->fields[FIELD_HTTP], "only a write's route may end in **");
+    return !stray || reader_fail(reader, stray, "a route that ends in ** takes no %s", stray->key);
 }
 
 static bool method_reads(const char *method)
@@ -59,16 +77,6 @@ static bool check_fields_fit_role(struct reader *reader, const struct draft *dra
                            tool_field_names[i], tool->name, reason);
     }
     return true;
-}
-
-static bool read_mock(struct reader *reader, const struct node *node, struct tool *tool)
-{
-    const struct node *fields[MOCK_FIELD_COUNT] = { 0 };
-    if (!read_fields(reader, node, mock_field_names, fields))
-        return false;
-    if (fields[MOCK_FIELD_REPLY])
-        tool->mock.reply = pool_hold(reader->pool, fields[MOCK_FIELD_REPLY]->value);
-    return read_number(reader, fields[MOCK_FIELD_STATUS], 200, 599, &tool->mock.status);
 }
 
 static bool read_key(struct reader *reader, const struct node *node, struct tool *tool)
@@ -149,11 +157,12 @@ static bool read_write(struct reader *reader, struct draft *draft)
                           &tool->ignore) &&
            read_effect(reader, draft) &&
            read_selector(reader, fields[FIELD_EFFECT_ID],
-                         place_of(draft, FIELD_EFFECT_ID, IN_REPLY), &tool->effect_id) &&
+                         place_of(draft, FIELD_EFFECT_ID, IN_WHOLE_REPLY), &tool->effect_id) &&
            read_flag(reader, fields[FIELD_IDEMPOTENT], &tool->promises.idempotent) &&
            read_key(reader, fields[FIELD_KEY], tool) &&
            read_conditions(reader, fields[FIELD_FAILED_WHEN],
-                           place_of(draft, FIELD_FAILED_WHEN, IN_REPLY), &tool->failed_when) &&
+                           place_of(draft, FIELD_FAILED_WHEN, IN_WHOLE_REPLY),
+                           &tool->failed_when) &&
            read_not_executed(reader, fields[FIELD_NOT_EXECUTED], tool) &&
            read_duration(reader, fields[FIELD_SETTLES_WITHIN], &tool->promises.settles_within);
 }
@@ -242,6 +251,7 @@ bool read_tool(struct reader *reader, const struct node *member, struct draft *d
                                         .settles_within = FOREVER };
     return read_fields(reader, member, tool_field_names, fields) && read_address(reader, draft) &&
            read_role(reader, draft) && check_fields_fit_role(reader, draft) &&
+           check_unlisted(reader, draft) &&
            read_conditions(reader, fields[FIELD_WHEN], place_of(draft, FIELD_WHEN, IN_REQUEST),
                            &tool->when) &&
            read_selectors(reader, fields[FIELD_REDACT],

@@ -2,8 +2,11 @@
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
 #include "contracts/form.h"
+#include "contracts/graphql.h"
 #include "contracts/route.h"
+#include "contracts/template.h"
 #include "contracts/value.h"
+#include "support/json.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +38,23 @@ json_t *reply_select(struct call *call, const struct message *reply, struct sele
     return call->cache->reply_header;
 }
 
+/* What a GraphQL reply holds for the call's field. */
+static json_t *graphql_result(struct call *call, json_t *body)
+{
+    const char *key = jget_text(graphql_field(call_graphql(call)), "key");
+    return key ? json_object_get(json_object_get(body, "data"), key) : NULL;
+}
+
+static bool graphql_failed(struct call *call, json_t *body)
+{
+    json_t *result = graphql_result(call, body);
+    return json_array_size(json_object_get(body, "errors")) && (!result || json_is_null(result));
+}
+
 bool reply_admits_failure(struct call *call, const struct message *reply)
 {
+    if (call->tool->graphql && graphql_failed(call, reply_value(call, reply)))
+        return true;
     const struct conditions *failed = &call->tool->failed_when;
     for (size_t i = 0; i < failed->count; i++)
         if (!value_among(reply_select(call, reply, failed->items[i].at), failed->items[i].equals))
@@ -56,11 +74,30 @@ enum answer call_answer(struct call *call, const struct message *reply)
     return status / 100 == 4 || status == MCP_TOOL_ERROR ? ANSWER_FAILED : ANSWER_UNCLEAR;
 }
 
+struct message *call_refusal_new(struct call *call, enum refusal_kind kind, const char *message)
+{
+    static const int statuses[] = { [REFUSAL_CONFLICT] = 409,
+                                    [REFUSAL_MISMATCH] = 422,
+                                    [REFUSAL_REPEAT] = 422,
+                                    [REFUSAL_NOT_FOUND] = 404 };
+    const struct contract *contract =
+        call->tool->contract ? call->tool->contract : call->cache->home;
+    struct error_reply given = contract ? contract->errors[kind] : (struct error_reply){ 0 };
+    struct message *reply = reply_new_error(given.status ? given.status : statuses[kind], message);
+    json_t *body = template_fill(given.reply, &(struct scope){ .call = call, .message = message });
+    if (body) {
+        buffer_clear(&reply->body);
+        exact_dump(&reply->body, body);
+    }
+    json_decref(body);
+    return reply;
+}
+
 struct message *call_conflict_new(struct call *call)
 {
     char *text = xformat("A request with the same value in %s is still being processed.",
                          call_key_place(call));
-    struct message *reply = reply_new_error(409, text);
+    struct message *reply = call_refusal_new(call, REFUSAL_CONFLICT, text);
     free(text);
     return reply;
 }
@@ -103,9 +140,9 @@ static bool addressed_by(json_t *fields, json_t *reply, bool created)
 static char *top_id(struct call *call, json_t *body, bool created)
 {
     char *id = value_text(json_object_get(body, "id"));
-    if (is_put(call) || !(in_own_path(call, id) ||
-                          addressed_by(call_exact_part(call, SOURCE_BODY), body, created) ||
-                          addressed_by(call_exact_part(call, SOURCE_QUERY), body, created)))
+    if (is_put(call) ||
+        !(in_own_path(call, id) || addressed_by(call_fields(call, SOURCE_BODY), body, created) ||
+          addressed_by(call_exact_part(call, SOURCE_QUERY), body, created)))
         return id;
     free(id);
     return NULL;
@@ -163,6 +200,8 @@ char *call_effect_id(struct call *call, const struct message *reply)
         return value_is_name(id) ? value_text(id) : NULL;
     }
     json_t *body = reply_value(call, reply);
+    if (call->tool->graphql)
+        body = graphql_result(call, body);
     if (value_is_name(json_object_get(body, "id")))
         return top_id(call, body, reply->status == 201);
     char *id = nested_id(call, body);

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* The index that a step of a name spells; else one past the end of any array. */
 static size_t index_of(const char *step)
@@ -141,7 +142,7 @@ static bool members_match(const json_t *a, const json_t *b)
 static bool spells(const json_t *string, const json_t *boolean)
 {
     return json_is_boolean(boolean) && json_is_string(string) &&
-           strcmp(json_string_value(string), json_is_true(boolean) ? "true" : "false") == 0;
+           strcasecmp(json_string_value(string), json_is_true(boolean) ? "true" : "false") == 0;
 }
 
 bool value_matches(const json_t *a, const json_t *b)

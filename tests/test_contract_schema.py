@@ -35,7 +35,7 @@ def test_the_schema_is_valid():
 
 def test_every_field_is_described_in_the_schema_and_the_manual():
     for name, field in fields_of(SCHEMA):
-        assert field["description"] and f"\n{name}:" in MANUAL
+        assert field["description"] and (f"\n{name}:" in MANUAL or f"`{name}`" in MANUAL)
     for name, field in fields_of(SCHEMA["definitions"]["tool"]):
         assert field["description"] and re.search(rf"`{name}[`.]", MANUAL)
 
@@ -57,6 +57,11 @@ def test_the_manuals_examples_are_accepted():
     ("", "mcp: send", "mcp: send, http: POST /a"),
     ("", "http: POST /a", "http: PSOT /a"),
     ("", "http: POST /a", "http: POST a"),
+    ("", "http: POST /a/**", "http: POST /**/a"),
+    ("", "graphql: createIssue", "graphql: createIssue, http: POST /graphql"),
+    (WRITE, "mock: {id: 'a_${n}'}", "mock: {id: a}"),
+    (WRITE, "mock: {cases: {when: {body.a: 1}, record: {}}}", "mock: {cases: {record: {}}}"),
+    (WRITE, "effect_id: header.Location", "effect_id: query.id"),
     ("", "http: PUT /a, idempotent: true", "http: GET /a, idempotent: true"),
     ("", "http: GET /a, read: true", "http: GET /a, read: false"),
     (WRITE, "identity: body.id", "identiy: body.id"),

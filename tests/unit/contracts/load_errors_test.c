@@ -60,7 +60,7 @@ static const struct refusal refusals[] = {
     { "a key in the reply", WRITE("key: {at: reply.k}"), 5,
       "expected header, query, path or body" },
     { "an ignored header", WRITE("ignore: header.Date"), 5, "ignore cannot select from header" },
-    { "an effect id in the call", WRITE("effect_id: body.id"), 5, "expected reply" },
+    { "an effect id in the call", WRITE("effect_id: body.id"), 5, "expected header or reply" },
     { "meta over HTTP", WRITE("identity: meta.id"), 5, "from meta for the HTTP tool" },
     { "a query over MCP", MCP("identity: query.id"), 5, "from query for the MCP tool" },
     { "a parameter", WRITE("identity: path.rpeo"), 5, "did you mean \"path.repo\"" },

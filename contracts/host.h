@@ -1,0 +1,13 @@
+/* Which contracts speak for a host or a named upstream. */
+#pragma once
+
+#include "contracts/contract.h"
+
+/* Whether a name is one that `hosts` may hold: a `*` must be a whole label, and not the last. */
+bool host_pattern_valid(const char *pattern);
+/* Whether the contract lists the host. Letter case, a port and a final dot count for nothing. */
+bool contract_has_host(const struct contract *contract, const char *host);
+/* Whether its tools may match a call for this service, which is NULL where a run has only one. */
+bool contract_serves(const struct contract *contract, const char *service);
+/* Whether some host is listed by both. */
+bool contracts_share_host(const struct contract *a, const struct contract *b);

@@ -1,0 +1,14 @@
+/* The parts of a contract that say how its service answers: a tool's `mock`, and `errors`. */
+#pragma once
+
+#include "contracts/contract.h"
+#include "contracts/reader.h"
+
+/* `tool` has its address and role. */
+bool read_mock(struct reader *reader, const struct node *node, struct tool *tool);
+/* Reads `needs` and `updates` from the same node, once every tool of the contract is known. */
+bool read_mock_references(struct reader *reader, const struct node *node, struct tool *tool);
+bool read_errors(struct reader *reader, const struct node *node, struct contract *contract);
+/* The write of the contract that a node names. */
+bool read_write_name(struct reader *reader, const struct node *node, const char *field,
+                     const struct contract *contract, const struct tool **out);
