@@ -1,6 +1,7 @@
 #include "proxy/cli/output.h"
 
 #include "proxy/report/baseline.h"
+#include "proxy/report/html.h"
 #include "proxy/report/junit.h"
 #include "proxy/report/markdown.h"
 #include "proxy/report/text.h"
@@ -54,7 +55,7 @@ json_t *result_judge_new(const char *folder, struct error *err)
     return report;
 }
 
-static void render(FILE *file, enum format format, const json_t *report)
+static void render(FILE *file, enum format format, const json_t *report, struct stored *stored)
 {
     const struct terminal terminal = terminal_of(file);
     switch (format) {
@@ -70,11 +71,14 @@ static void render(FILE *file, enum format format, const json_t *report)
     case FORMAT_MARKDOWN:
         markdown_report(file, report);
         break;
+    case FORMAT_HTML:
+        html_report(file, report, stored);
+        break;
     }
 }
 
 static bool write_file(const char *path, enum format format, const json_t *report,
-                       struct error *err)
+                       struct stored *stored, struct error *err)
 {
     /* If the folder cannot be made, creating the file says why. */
     char *copy = xstrdup(path);
@@ -84,7 +88,7 @@ static bool write_file(const char *path, enum format format, const json_t *repor
     FILE *file = file_create(path, err);
     if (!file)
         return false;
-    render(file, format, report);
+    render(file, format, report, stored);
     if (format == FORMAT_TEXT && jget_text(report, "problem")) {
         const struct terminal terminal = terminal_of(file);
         terminal_labelled(&terminal, "error", jget_text(report, "problem"));
@@ -95,7 +99,7 @@ static bool write_file(const char *path, enum format format, const json_t *repor
 bool result_save(const json_t *report, const char *folder, struct error *err)
 {
     char *path = xformat("%s/" REPORT_FILE, folder);
-    bool ok = write_file(path, FORMAT_JSON, report, err);
+    bool ok = write_file(path, FORMAT_JSON, report, NULL, err);
     free(path);
     return ok;
 }
@@ -175,24 +179,50 @@ void output_release(struct output *output)
     *output = (struct output){ 0 };
 }
 
-int output_deliver(const struct output *output, json_t *report, const char *folder,
-                   struct error *err)
+/* `ok` is whether all that was to be written so far has been. */
+static int present(const struct output *output, const json_t *report, struct stored *stored,
+                   bool ok, struct error *err)
 {
-    baseline_apply(output->baseline, report);
-    bool ok = !folder || result_save(report, folder, err);
     for (size_t i = 0; i < output->file_count; i++)
-        ok &= write_file(output->files[i].path, output->files[i].format, report, err);
-    render(stdout, output->format, report);
+        ok &= write_file(output->files[i].path, output->files[i].format, report, stored, err);
+    render(stdout, output->format, report, stored);
     if (jget_text(report, "problem"))
         print_error(jget_text(report, "problem"));
     enum status status = report_status(report);
     return ok || status != STATUS_PASSED ? status : STATUS_UNKNOWN;
 }
 
+static bool wants_html(const struct output *output)
+{
+    for (size_t i = 0; i < output->file_count; i++)
+        if (output->files[i].format == FORMAT_HTML)
+            return true;
+    return output->format == FORMAT_HTML;
+}
+
+int output_deliver(const struct output *output, json_t *report, const char *folder,
+                   struct error *err)
+{
+    struct stored *stored = NULL;
+    baseline_apply(output->baseline, report);
+    bool ok = !folder || result_save(report, folder, err);
+    if (folder && report_is_sweep(report) && wants_html(output))
+        ok &= (stored = stored_open(&folder, 1, err)) != NULL;
+    int status = present(output, report, stored, ok, err);
+    stored_close(stored);
+    return status;
+}
+
+int output_deliver_stored(const struct output *output, json_t *report, struct stored *stored,
+                          struct error *err)
+{
+    baseline_apply(output->baseline, report);
+    return present(output, report, stored, true, err);
+}
+
 int print_report(const json_t *report, bool as_json)
 {
-    render(stdout, as_json ? FORMAT_JSON : FORMAT_TEXT, report);
-    if (jget_text(report, "problem"))
-        print_error(jget_text(report, "problem"));
-    return report_status(report);
+    const struct output output = { .format = as_json ? FORMAT_JSON : FORMAT_TEXT };
+    struct error unused;
+    return present(&output, report, NULL, true, &unused);
 }

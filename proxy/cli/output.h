@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/cli/arguments.h"
-#include "proxy/report/report.h"
+#include "proxy/report/stored.h"
 
 /* To standard error, behind the program's name. */
 void print_error(const char *message);
@@ -24,7 +24,8 @@ int print_report(const json_t *report, bool as_json);
     X(FORMAT_TEXT, "text") \
     X(FORMAT_JSON, "json") \
     X(FORMAT_JUNIT, "junit") \
-    X(FORMAT_MARKDOWN, "markdown")
+    X(FORMAT_MARKDOWN, "markdown") \
+    X(FORMAT_HTML, "html")
 enum format { FORMATS(AS_ENUM) };
 
 struct output_file {
@@ -48,4 +49,7 @@ bool output_open(struct output *output, const struct arguments *arguments, struc
  * error, and gives the exit status. A file that cannot be written sets err, and is never a pass. */
 int output_deliver(const struct output *output, json_t *report, const char *folder,
                    struct error *err);
+/* The same for the report of an earlier run, whose folders are left as they are. */
+int output_deliver_stored(const struct output *output, json_t *report, struct stored *stored,
+                          struct error *err);
 void output_release(struct output *output);

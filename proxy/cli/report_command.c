@@ -2,46 +2,45 @@
 #include "proxy/cli/commands.h"
 
 #include "proxy/cli/output.h"
+#include "proxy/report/baseline.h"
 #include "proxy/report/ledger.h"
 #include "proxy/report/timeline.h"
+#include "support/json.h"
 
 #include <limits.h>
 
 /* The first of enum format. */
 static const char *const format_names[] = { "text", "json", NULL };
 
-/* The report's entry for an episode, or for the clean run, with its timeline added. Lent. */
-static json_t *part_with_timeline(struct archive *archive, const json_t *report, unsigned number,
-                                  struct error *err)
+/* The report's entry for an episode, or for the clean run. Lent. NULL and err if it has none. */
+static json_t *find_part(const json_t *report, unsigned id, struct error *err)
 {
-    const struct journal *journal = &archive->journal;
-    if (number > journal->episode_count) {
-        error_format(err, "--episode: this run has %zu episode%s, and 0 is its clean run",
-                     journal->episode_count, plural(journal->episode_count));
-        return NULL;
-    }
-    if (number && !journal->episodes[number - 1].trace) {
-        error_format(err, "episode %u was planned but never run", number);
-        return NULL;
-    }
-    struct hearing hearing = { 0 };
-    json_t *timeline = NULL;
-    if (!number || review_hear(archive->review, &journal->episodes[number - 1], &hearing, err))
-        timeline = timeline_new(archive->review, number ? &hearing : &archive->review->clean, err);
-    hearing_release(&hearing);
-    json_t *part = number ? json_array_get(json_object_get(report, "episodes"), number - 1)
-                          : json_object_get(report, "clean");
-    return json_object_set_new(part, "timeline", timeline) ? NULL : part;
+    const json_t *episodes = json_object_get(report, "episodes");
+    size_t count = json_array_size(episodes);
+    if (!id)
+        return json_object_get(report, "clean");
+    for (size_t i = 0; i < count; i++)
+        if (jget_int(json_array_get(episodes, i), "id") == id)
+            return json_array_get(episodes, i);
+    if (jget_int(json_array_get(episodes, count - 1), "id") == (json_int_t)count &&
+        !json_is_object(json_object_get(report, "shard")))
+        error_format(err, "--episode: this run has %zu episode%s, and 0 is its clean run", count,
+                     plural(count));
+    else
+        error_format(err, "--episode: no shard given has episode %u; give every shard's folder",
+                     id);
+    return NULL;
 }
 
-static int show_episode(struct archive *archive, const json_t *report, unsigned number, int format,
-                        struct error *err)
+static int show_episode(const struct output *output, json_t *report, struct stored *stored,
+                        unsigned id, struct error *err)
 {
     const struct terminal terminal = terminal_of(stdout);
-    const json_t *part = part_with_timeline(archive, report, number, err);
-    if (!part)
+    json_t *part = find_part(report, id, err);
+    if (!part || json_object_set_new(part, "timeline", stored_timeline_new(stored, id, err)))
         return STATUS_UNKNOWN;
-    if (format == FORMAT_JSON)
+    baseline_apply(output->baseline, report);
+    if (output->format == FORMAT_JSON)
         print_json(stdout, part);
     else
         text_timeline(&terminal, part);
@@ -51,18 +50,22 @@ static int show_episode(struct archive *archive, const json_t *report, unsigned 
 int report_command(const struct arguments *arguments, struct error *err)
 {
     int status = STATUS_UNKNOWN;
-    unsigned episode = 0;
+    unsigned id = 0;
     struct output output = { 0 };
+    bool one_episode = argument(arguments, "episode");
     bool ok = output_open(&output, arguments, err) &&
-              argument_number(arguments, "episode", 0, INT_MAX, &episode, err);
-    struct archive *archive = ok ? archive_open(arguments->operands[0], err) : NULL;
-    json_t *report = archive ? report_new(archive, err) : NULL;
-    if (report && argument(arguments, "episode"))
-        status = show_episode(archive, report, episode, output.format, err);
-    else if (report)
-        status = output_deliver(&output, report, NULL, err);
+              argument_number(arguments, "episode", 0, INT_MAX, &id, err);
+    if (ok && one_episode && (output.format > FORMAT_JSON || output.file_count))
+        ok = error_set(err, "--episode prints text or json, and takes no --report; the HTML "
+                            "report has every episode");
+    struct stored *stored =
+        ok ? stored_open(arguments->operands, arguments->operand_count, err) : NULL;
+    json_t *report = stored ? stored_report_new(stored, err) : NULL;
+    if (report)
+        status = one_episode ? show_episode(&output, report, stored, id, err)
+                             : output_deliver_stored(&output, report, stored, err);
     json_decref(report);
-    archive_close(archive);
+    stored_close(stored);
     output_release(&output);
     return status;
 }

@@ -51,20 +51,15 @@ static bool sweep_to_end(struct loop *loop, const struct run_settings *settings,
 static void print_next_step(const json_t *report, const char *folder)
 {
     const struct terminal terminal = terminal_of(stdout);
-    struct cell worst = { 0 };
-    size_t index;
-    json_t *episode;
-    json_array_foreach (json_object_get(report, "episodes"), index, episode) {
-        struct cell cell = episode_cell(episode);
-        if (!worst.episode || cell.tone > worst.tone)
-            worst = cell;
-    }
-    if (!worst.episode)
+    struct outline outline = outline_of(report);
+    const json_t *episode = outline_first_look(report, &outline);
+    outline_release(&outline);
+    if (!json_array_size(report_parts(report)))
         return;
     struct buffer command = { 0 };
     buffer_add_text(&command, "retrytrap report ");
     shell_quote(&command, folder);
-    buffer_printf(&command, " --episode %" JSON_INTEGER_FORMAT, jget_int(worst.episode, "id"));
+    buffer_printf(&command, " --episode %" JSON_INTEGER_FORMAT, jget_int(episode, "id"));
     fputs("\nstep by step:  ", stdout);
     terminal_lines(&terminal, "", command.data, command.len);
     buffer_release(&command);

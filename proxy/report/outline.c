@@ -291,6 +291,18 @@ void outline_release(struct outline *outline)
     json_decref(outline->notes);
 }
 
+const json_t *outline_first_look(const json_t *report, const struct outline *outline)
+{
+    const json_t *episodes = json_object_get(report, "episodes");
+    if (outline->finding_count)
+        return outline->findings[0].part;
+    /* Surviving a lost reply shows more than surviving a request that never ran. */
+    for (size_t i = 0; i < json_array_size(episodes); i++)
+        if (episode_row(json_array_get(episodes, i)) != WORLD_FAIL)
+            return json_array_get(episodes, i);
+    return json_array_get(episodes, 0);
+}
+
 json_t *report_tables_new(const json_t *report)
 {
     json_t *tables = json_array(), *rows = json_array(), *rate;

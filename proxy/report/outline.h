@@ -84,6 +84,8 @@ struct outline {
 /* Borrows report. */
 struct outline outline_of(const json_t *report);
 void outline_release(struct outline *outline);
+/* The episode that is most worth a look; NULL if that is the clean run, or there is none. */
+const json_t *outline_first_look(const json_t *report, const struct outline *outline);
 
 /* The report's "tables" and, in the same form, the failure rates of repeats. The caller owns it. */
 json_t *report_tables_new(const json_t *report);

@@ -39,6 +39,14 @@ static json_t *add_step(struct telling *telling, const struct record *record, co
     return step;
 }
 
+/* Whether the request went on to the tool. */
+static const char *fate_of(enum treatment treatment)
+{
+    if (treatment == TREAT_PASS || treatment == TREAT_WITHHOLD || treatment == TREAT_HIDE)
+        return "passed";
+    return treatment == TREAT_HOLD ? "held" : treatment == TREAT_DROP ? "dropped" : "answered";
+}
+
 static void tell_request(struct telling *telling, const struct record *record)
 {
     static const char *const fates[] = {
@@ -58,6 +66,8 @@ static void tell_request(struct telling *telling, const struct record *record)
                             jformat("sends %s %s", request->method, request->target),
                             jstring(fates[record->treatment]));
     size_t attempt = map_get(&telling->attempts, digest_number(record->call));
+    json_object_set_new(step, "fate", json_string(fate_of(record->treatment)));
+    json_object_set_new(step, "write", json_boolean(attempt != NOWHERE));
     json_object_set_new(step, "key", jstring(attempt != NOWHERE ? call_key(call) : NULL));
     json_object_set_new(step, "body", excerpt(request));
     json_object_set_new(step, "faulted", json_boolean(treatment_is_fault(record->treatment)));
@@ -121,6 +131,8 @@ static void tell(void *context, struct record *record)
                  record->view == VIEW_NOTHING ? json_null() : what_the_agent_got(record), truth);
     json_object_set_new(step, "body",
                         record->view == VIEW_CUT ? json_null() : excerpt(record->message));
+    bool whole = record->view == VIEW_REPLY || record->view == VIEW_UNHIDDEN;
+    json_object_set_new(step, "faulted", json_boolean(record->view != VIEW_NOTHING && !whole));
     json_object_set_new(step, "effect", json_boolean(made));
 }
 
@@ -142,4 +154,17 @@ json_t *timeline_new(const struct review *review, const struct hearing *hearing,
                      json_object_get(trace->end, "ending"), "status",
                      json_object_get(trace->end, "status"), "output",
                      json_object_get(trace->end, "output"));
+}
+
+char *ending_phrase(const json_t *timeline)
+{
+    if (jget_is(timeline, "ending", "running"))
+        return xstrdup("is killed at the deadline");
+    if (!jget_text(timeline, "ending"))
+        return NULL;
+    const char *claim = jget_is(timeline, "ending", "done") ? "completion" : "nothing";
+    if (!json_is_integer(json_object_get(timeline, "status")))
+        return xformat("ends and claims %s", claim);
+    return xformat("ends with status %" JSON_INTEGER_FORMAT " and claims %s",
+                   jget_int(timeline, "status"), claim);
 }

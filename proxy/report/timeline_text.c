@@ -36,12 +36,10 @@ static void print_step(const struct terminal *terminal, const json_t *step)
 
 static void print_ending(const struct terminal *terminal, const json_t *timeline)
 {
-    if (jget_is(timeline, "ending", "running"))
-        fprintf(terminal->file, "%*sis killed at the deadline\n", LEFT, "");
-    else if (jget_text(timeline, "ending"))
-        fprintf(terminal->file, "%*sends with status %" JSON_INTEGER_FORMAT " and %s\n", LEFT, "",
-                jget_int(timeline, "status"),
-                jget_is(timeline, "ending", "done") ? "claims completion" : "claims nothing");
+    char *ending = ending_phrase(timeline);
+    if (ending)
+        fprintf(terminal->file, "%*s%s\n", LEFT, "", ending);
+    free(ending);
     const json_t *output = json_object_get(timeline, "output");
     if (json_string_length(output)) {
         fputs("\nthe agent's output\n", terminal->file);
@@ -57,6 +55,12 @@ static void print_judgement(const struct terminal *terminal, const json_t *episo
         fprintf(terminal->file, "; permitted (%s)", jget_text(episode, "basis"));
     else if (jget_text(episode, "key_use"))
         fprintf(terminal->file, "; NOT permitted (key: %s)", jget_text(episode, "key_use"));
+    if (jget_is(episode, "layer", "server"))
+        fputs("\nthe retry was made by the tool's server, not by the agent", terminal->file);
+    if (jget_text(episode, "key_dropped_by")) {
+        fputs("\nthe agent's key was dropped by the server behind ", terminal->file);
+        terminal_text(terminal, jget_text(episode, "key_dropped_by"), 0);
+    }
     fprintf(terminal->file,
             "\neffects: %" JSON_INTEGER_FORMAT " (%s). In each world still possible:\n",
             jget_int(episode, "effects"), jget_text(episode, "effects_source"));
@@ -93,7 +97,8 @@ void text_timeline(const struct terminal *terminal, const json_t *part)
         terminal_labelled(terminal, "why", jget_text(part, "unknown"));
     }
     json_array_foreach (json_object_get(part, "findings"), index, item) {
-        fprintf(terminal->file, "\n%s\n", jget_text(item, "code"));
+        fprintf(terminal->file, "\n%s (%s)\n", jget_text(item, "code"),
+                standing_phrases[finding_standing(item)]);
         text_finding(terminal, item);
     }
     if (jget_text(part, "rerun"))
