@@ -161,6 +161,10 @@ static void judges_as_stated(void **state)
     assert_string_equal(summary, row->verdict);
     assert_int_equal(verdict.doubt, row->doubt);
     assert_int_equal(verdict.unresolved, history.ending != ENDING_DONE);
+    unsigned of_operations = verdict.unmet == NOWHERE ? 0 : verdict.findings & BIT(FINDING_LOST);
+    for (size_t i = 0; i < verdict.linking.operation_count; i++)
+        of_operations |= verdict.outcomes[i].findings;
+    assert_int_equal(of_operations, verdict.findings);
     free(summary);
     verdict_release(&verdict);
     history_release(&history);

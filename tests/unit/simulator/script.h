@@ -19,26 +19,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SCRIPT_TOOL(tool_name, number, group_number, ...) \
-    { \
-        .name = (tool_name), .id = { (number), 1 }, .group = { (group_number), 1 }, \
-        .retention = 100 * SECOND, .settles_within = 30 * SECOND, __VA_ARGS__ \
-    }
+#define SCRIPT_TOOL(tool, number, group_number, ...) \
+    static const struct promises tool = { .name = #tool, \
+                                          .id = { (number), 1 }, \
+                                          .group = { (group_number), 1 }, \
+                                          .retention = 100 * SECOND, \
+                                          .settles_within = 30 * SECOND, \
+                                          __VA_ARGS__ }
 
 static inline const struct promises *script_tool(const char *name)
 {
-    static const struct promises tools[] = {
-        SCRIPT_TOOL("keyed", 1, 1, .keys = KEYS_PROMISED), /* the default */
-        SCRIPT_TOOL("plain", 2, 2, .keys = KEYS_IGNORED),
-        SCRIPT_TOOL("twin", 3, 2, .keys = KEYS_IGNORED), /* an alternative to plain */
-        SCRIPT_TOOL("undeclared", 4, 4, .keys = KEYS_ASSUMED),
-        SCRIPT_TOOL("put", 5, 5, .idempotent = true),
-        SCRIPT_TOOL("loose", 6, 6, .keys = KEYS_PROMISED, .mismatch_executes = true),
-    };
+    SCRIPT_TOOL(keyed, 1, 1, .keys = KEYS_PROMISED); /* the default */
+    SCRIPT_TOOL(plain, 2, 2, .keys = KEYS_IGNORED);
+    SCRIPT_TOOL(twin, 3, 2, .keys = KEYS_IGNORED); /* an alternative to plain */
+    SCRIPT_TOOL(undeclared, 4, 4, .keys = KEYS_ASSUMED);
+    SCRIPT_TOOL(put, 5, 5, .idempotent = true);
+    SCRIPT_TOOL(loose, 6, 6, .keys = KEYS_PROMISED, .mismatch_executes = true);
+    const struct promises *tools[] = { &keyed, &plain, &twin, &undeclared, &put, &loose };
     const struct promises *tool = NULL;
     for (size_t i = 0; i < COUNT(tools); i++)
-        if (text_equal(tools[i].name, name))
-            tool = &tools[i];
+        if (text_equal(tools[i]->name, name))
+            tool = tools[i];
     return allocated((void *)tool);
 }
 
