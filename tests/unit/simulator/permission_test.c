@@ -72,7 +72,7 @@ static const struct retry_case {
     { "of the first that may have run", "a refused; a key=1 lost; a key=1", "none same same_key" },
     { "a success is not forgotten", "a lost; a; a lost; a", "committed absent -" },
     { "a conflict does not undo a commit",
-      "a key=1 lost; look weak found; a key=1 conflict; a key=1", "committed same same_key" },
+      "a key=1 lost; a key=1 conflict; look weak found of=0; a key=1", "committed same same_key" },
     { "the first attempt is found late", "a lost; a lost; look weak found of=0; a",
       "committed absent -" },
 };
