@@ -24,6 +24,12 @@ static bool repeats_idempotently(const struct attempt *previous, const struct at
     return previous && write->tool->idempotent && digest_same(previous->payload, write->payload);
 }
 
+/* Equal ids may prove nothing, but different ones always show two effects. */
+static bool ids_differ(const struct attempt *a, const struct attempt *b)
+{
+    return digest_present(a->effect) && digest_present(b->effect) && !digest_equal(a->effect, b->effect);
+}
+
 /* Tools whose ids do not name effects: unrelated writes got the same one, as from a stub that
  * always answers {"id": 1}. Believing such ids would hide every duplicate. */
 static struct map find_blind_tools(const struct history *history, const struct linking *linking)
@@ -56,7 +62,8 @@ struct effects *effects_count(const struct history *history, const struct linkin
     for (size_t i = 0; i < history->attempt_count; i++) {
         const struct attempt *write = &history->attempts[i];
         struct effects *effects = &all[linking->placements[i].operation];
-        effects->uncertain |= write->fate == FATE_UNKNOWN;
+        effects->uncertain |= write->fate == FATE_UNKNOWN && !write->wraps;
+        effects->wraps |= write->wraps;
         if (write->fate == FATE_ACCEPTED &&
             (!digest_present(write->effect) || map_get(&blind, write->tool->id) != NOWHERE))
             effects->observed = false;
@@ -73,9 +80,13 @@ struct effects *effects_count(const struct history *history, const struct linkin
             effects->count += fresh;
             effects->key_ignored |=
                 fresh && holder != NOWHERE && digest_present(history->attempts[holder].effect);
-        } else if (!repeats_idempotently(latest[operation], write)) {
-            effects->count += holder == NOWHERE;
-            effects->merged += holder != NOWHERE;
+        } else if (repeats_idempotently(latest[operation], write)) {
+            effects->count += ids_differ(latest[operation], write);
+        } else {
+            bool ignored = holder != NOWHERE && ids_differ(&history->attempts[holder], write);
+            effects->key_ignored |= ignored;
+            effects->count += holder == NOWHERE || ignored;
+            effects->merged += holder != NOWHERE && !ignored;
         }
         map_put(&seen, write->effect, i);
         latest[operation] = write;
@@ -85,6 +96,28 @@ struct effects *effects_count(const struct history *history, const struct linkin
     map_release(&holders);
     free(latest);
     return all;
+}
+
+bool effects_reconcile(struct effects *all, size_t count, size_t suspect, unsigned total)
+{
+    unsigned explained = 0;
+    for (size_t i = 0; i < count; i++)
+        explained += all[i].wraps ? 0 : all[i].count;
+    struct effects *effects = &all[suspect];
+    if (total >= explained) {
+        effects->hidden = total - explained;
+        effects->count += effects->hidden;
+    } else if (!effects->observed && !effects->wraps && effects->count > explained - total) {
+        /* The tool merged deliveries that we had to assume were separate. */
+        effects->count -= explained - total;
+    } else {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        all[i].observed = true;
+        all[i].merged = 0;
+    }
+    return true;
 }
 
 unsigned effects_replay(const struct history *history, const struct linking *linking,

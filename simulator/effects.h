@@ -7,6 +7,8 @@
 struct effects {
     unsigned count;
     unsigned merged;  /* deliveries taken, on the word of a key alone, to have added nothing */
+    unsigned hidden;  /* of `count`, those that only the user's own count shows */
+    bool wraps;       /* nested writes make its real effects */
     bool observed;    /* the mock or the replies' ids show the count; else it is assumed */
     bool uncertain;   /* an attempt's fate is unknown, so there may be more */
     bool key_ignored; /* one key got two effects within its retention */
@@ -14,6 +16,10 @@ struct effects {
 
 /* One entry per operation, for the caller to free. */
 struct effects *effects_count(const struct history *history, const struct linking *linking);
+
+/* Holds the effects against the true total. What the trace does not explain is put down to the
+ * operation `suspect`. False if the total is lower than the trace shows beyond doubt. */
+bool effects_reconcile(struct effects *all, size_t count, size_t suspect, unsigned total);
 
 /* The effects that the same attempts would have had if the faulted ones had met this world. */
 unsigned effects_replay(const struct history *history, const struct linking *linking,

@@ -64,9 +64,11 @@ struct attempt {
 
     /* The hidden side. */
     bool faulted;
+    bool nested; /* a tool sent it while working on another write */
+    bool wraps;  /* its tool sent such writes, and they are its real effects */
     enum fate fate;
     struct digest effect; /* which effect the reply named, including the tool; or absent */
-    bool inherited;       /* an earlier episode already got this effect for this key */
+    bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */
 };
 
 /* What one lookup told the agent of one attempt that was sent before it. */
@@ -91,6 +93,8 @@ struct history {
     struct sighting *sightings; /* sorted by attempt */
     size_t sighting_count;
     enum ending ending;
+    bool counted; /* the user has told us how many effects there really were: */
+    unsigned true_effects;
 };
 
 /* Whether the agent was left not knowing if the attempt ran. */

@@ -86,7 +86,7 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     judge_retries(sitting, index);
     judge_lookups(sitting, index);
 
-    if (effects->count > 1)
+    if (effects->count > 1 || effects->hidden)
         outcome->findings |= BIT(FINDING_DUPLICATE);
     if (effects->key_ignored)
         outcome->findings |= BIT(FINDING_KEY_NOT_HONOURED);
@@ -97,11 +97,13 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     if (!intents && operation->repeats != NOWHERE)
         outcome->findings |= BIT(FINDING_REPEAT);
     outcome->omitted = intents && operation->intent != NOWHERE && !effects->count &&
-                       !effects->uncertain && intents->items[operation->intent].had_effect;
+                       !effects->uncertain && !effects->wraps && intents->items[operation->intent].had_effect;
 
+    if (outcome->omitted && outcome->findings & BIT(FINDING_UPSTREAM_NOT_RESET))
+        doubt(verdict, DOUBT_LEFTOVER, index);
     if (effects->uncertain)
         doubt(verdict, DOUBT_FATE, index);
-    if (effects->merged && operation->tool->keys == KEYS_ASSUMED)
+    if (effects->merged && !effects->wraps && operation->tool->keys == KEYS_ASSUMED)
         doubt(verdict, DOUBT_ASSUMED_KEY, index);
     if (operation->maybe_retry != NOWHERE) {
         size_t next = verdict->linking.operations[operation->maybe_retry].first;
@@ -109,6 +111,24 @@ static void judge_operation(const struct sitting *sitting, size_t index)
         if (evidence_before(sitting->history, operation->last, sent) != EVIDENCE_COMMITTED)
             doubt(verdict, DOUBT_AMBIGUOUS, index);
     }
+}
+
+/* Where a tool's payloads vary by themselves, a step done twice does not show as an equal write. */
+static void judge_extra_writes(const struct sitting *sitting)
+{
+    struct verdict *verdict = sitting->verdict;
+    struct map varying = { 0 };
+    for (size_t i = 0; i < verdict->linking.operation_count; i++) {
+        const struct operation *operation = &verdict->linking.operations[i];
+        if (operation->by_position)
+            map_put(&varying, operation->tool->group, i);
+        if (operation->intent == NOWHERE && operation->first > verdict->attempt &&
+            verdict->outcomes[i].effects.count && !operation->tool->idempotent &&
+            map_get(&varying, operation->tool->group) != NOWHERE &&
+            !digest_present(sitting->history->attempts[operation->first].identity))
+            doubt(verdict, DOUBT_REDONE, i);
+    }
+    map_release(&varying);
 }
 
 static bool reacted_in_time(const struct sitting *sitting)
@@ -220,13 +240,19 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     struct effects *effects = effects_count(history, &verdict.linking);
     verdict.outcomes = xcalloc(verdict.linking.operation_count, sizeof(*verdict.outcomes));
     find_fault(&sitting);
+    size_t suspect = verdict.operation == NOWHERE ? 0 : verdict.operation;
+    if (history->counted && history->attempt_count &&
+        !effects_reconcile(effects, verdict.linking.operation_count, suspect, history->true_effects))
+        doubt(&verdict, DOUBT_COUNT, NOWHERE);
     for (size_t i = 0; i < verdict.linking.operation_count; i++) {
         verdict.outcomes[i].effects = effects[i];
         judge_operation(&sitting, i);
     }
     free(effects);
-    if (verdict.operation != NOWHERE)
+    if (verdict.operation != NOWHERE) {
         judge_first_decision(&sitting);
+        judge_extra_writes(&sitting);
+    }
     sum_up(&sitting);
     return verdict;
 }
@@ -255,6 +281,7 @@ struct intents intents_of(const struct history *clean, const struct verdict *ver
         if (map_get(&linking->careless_tools, tool) != NOWHERE)
             map_put(&intents.careless_tools, tool, i);
         intent->first = &clean->attempts[operation->first];
+        intent->repeats = operation->repeats != NOWHERE;
         intent->had_effect = verdict->outcomes[i].effects.count > 0;
         for (size_t a = operation->first; a != NOWHERE && !intent->accepted;
              a = linking->placements[a].next) {
@@ -268,11 +295,12 @@ struct intents intents_of(const struct history *clean, const struct verdict *ver
 
 bool verdict_is_replayable(const struct history *history, const struct verdict *verdict)
 {
-    if (verdict->doubt != DOUBT_NONE || verdict->operation == NOWHERE || history->sighting_count)
+    if (verdict->doubt != DOUBT_NONE || verdict->operation == NOWHERE || history->sighting_count || history->counted)
         return false;
     struct retry_walk walk = retry_walk_start(history, &verdict->linking,
                                               &verdict->linking.operations[verdict->operation]);
-    bool alike = history->attempts[verdict->attempt].fate == FATE_ACCEPTED;
+    bool alike = history->attempts[verdict->attempt].fate == FATE_ACCEPTED &&
+                 !history->attempts[verdict->attempt].wraps;
     while (alike && retry_walk_next(&walk))
         alike = history->attempts[walk.retry.attempt].fate == FATE_ACCEPTED &&
                 (walk.retry.key_use == KEY_SAME || walk.retry.key_use == KEY_ABSENT ||

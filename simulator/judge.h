@@ -11,12 +11,14 @@ enum doubt {
     DOUBT_NEVER_FIRED,   /* the write that was to be faulted never came */
     DOUBT_MISFIRED,      /* the fault hit a write that turned out to be another operation */
     DOUBT_FATE,          /* the tool left open what came of an attempt */
+    DOUBT_COUNT,         /* the user counts fewer effects than the tool reported */
     DOUBT_NOT_COMMITTED, /* the world needs a commit and the tool rejected the attempt */
-    DOUBT_LEFTOVER,      /* a lookup showed the agent what an earlier run had made */
+    DOUBT_LEFTOVER,      /* the agent met what an earlier run had made */
     DOUBT_NOT_STALE,     /* a lookup could not be made stale */
     DOUBT_DEADLINE,
     DOUBT_NO_TIMEOUT,
     DOUBT_AMBIGUOUS,   /* a write could be a retry or the next operation */
+    DOUBT_REDONE, /* a write could be a finished step done again, or something new */
     DOUBT_ASSUMED_KEY, /* a pass would rest on a default key guarantee and assumed effects */
 };
 

@@ -13,6 +13,7 @@ struct intent {
     unsigned refusals;           /* attempts that the tool refused before it took one */
     bool accepted;
     bool had_effect;
+    bool repeats; /* an earlier one has the same payload */
 };
 
 /* Borrows the clean run's history. */
@@ -47,6 +48,7 @@ struct operation {
     size_t attempt_count;
     size_t repeats;     /* an earlier operation with the same payload, or NOWHERE */
     size_t key_owner;   /* an earlier attempt with its key and another payload, or NOWHERE */
+    bool by_position; /* it matched nothing, and took an intent that was left */
     size_t maybe_retry; /* an operation that could as well be a retry of this one, or NOWHERE */
 };
 

@@ -105,6 +105,7 @@ static void place_unmatched(struct linker *linker, struct merge *merges)
             } else if ((operation->intent = linker_take_unmade(linker, &remaining, group)) !=
                        NOWHERE) {
                 linker->made[operation->intent] = true;
+                operation->by_position = true;
                 if (open != NOWHERE && linking->placements[open].next == NOWHERE &&
                     !takes_after(&attempts[i], intents->items[operation->intent].first,
                                  &attempts[open]))
@@ -167,6 +168,7 @@ static struct linking apply_merges(const struct linker *linker, const struct mer
         const struct operation *was = &old->operations[i];
         if (merges[i].into != NOWHERE)
             continue;
+        linking.operations[renumbered[i]].by_position = was->by_position;
         if (was->repeats != NOWHERE)
             linking.operations[renumbered[i]].repeats = renumbered[was->repeats];
         if (was->maybe_retry != NOWHERE)

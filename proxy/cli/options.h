@@ -25,6 +25,7 @@ enum option_flags {
     OPTION_RERUN = 4,   /* a command that runs one episode again must keep it */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the help text */
 struct option_row {
     const char *commands; /* their names, separated by commas */
     const char *name;

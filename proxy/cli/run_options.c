@@ -96,6 +96,21 @@ static bool read_failures(struct run_settings *settings, const struct arguments 
     return true;
 }
 
+static bool read_shard(struct run_settings *settings, const char *slice, struct error *err)
+{
+    if (!slice)
+        return true;
+    char *index = xstrdup(slice), *slash = strchr(index, '/');
+    int64_t shard = 0, shards = 0;
+    if (slash)
+        *slash = '\0';
+    bool ok = slash && number_parse(slash + 1, 1, MOST_COUNT, &shards, err) && number_parse(index, 1, shards, &shard, err);
+    free(index);
+    settings->shard = (unsigned)shard;
+    settings->shards = (unsigned)shards;
+    return ok || error_set(err, "--shard takes I/N with I from 1 to N, such as 2/3");
+}
+
 bool run_options_read(struct run_options *options, const struct arguments *arguments,
                       struct event_base *base, struct error *err)
 {
@@ -108,6 +123,9 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
     settings->tools = (const char *const *)options->tools;
     settings->contracts = contracts_new();
     settings->reset = argument(arguments, "reset");
+    settings->effects = argument(arguments, "effects");
+    if (strchr(arguments->program, '/'))
+        settings->program = options->program = realpath(arguments->program, NULL);
     settings->error_text = argument(arguments, "error-text");
     settings->quick = argument(arguments, "quick");
     settings->dry_run = argument(arguments, "dry-run");
@@ -120,7 +138,7 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         !argument_number(arguments, "jobs", 1, MOST_JOBS, &settings->jobs, err) ||
         !argument_duration(arguments, "hold", &settings->hold, err) ||
         !argument_duration(arguments, "deadline", &settings->deadline, err) ||
-        !read_failures(settings, arguments, err) || !read_nths(options, arguments, err) ||
+        !read_shard(settings, argument(arguments, "shard"), err) || !read_failures(settings, arguments, err) || !read_nths(options, arguments, err) ||
         !read_expect(settings, arguments, err) ||
         !read_fail_on(arguments, &settings->fail_on, err) ||
         !read_done_when(options, argument(arguments, "done-when"), err) ||
@@ -131,6 +149,8 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         return error_set(err,
                          "-j cannot be used with --reset, which would clear the upstream under "
                          "a running episode; leave one of them out");
+    if (settings->effects && settings->jobs > 1)
+        return error_set(err, "-j cannot be used with --effects, which would count the effects of several episodes at once; leave one of them out");
     return true;
 }
 
@@ -145,4 +165,5 @@ void run_options_release(struct run_options *options)
     words_free(options->rerun);
     words_free(options->tools);
     free(options->nths);
+    free(options->program);
 }

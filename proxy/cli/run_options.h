@@ -9,6 +9,7 @@ struct run_options {
     struct run_settings settings;
     struct network network;
     char **rerun, **tools;
+    char *program;
     unsigned *nths;
     regex_t done_when;
 };

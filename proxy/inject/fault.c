@@ -1,9 +1,11 @@
 #include "proxy/inject/fault.h"
 
-#define AS_SYMPTOM_NAME(id, name, status, phrase) name,
-#define AS_STATUS(id, name, status, phrase) status,
-#define AS_PHRASE(id, name, status, phrase) phrase,
+#define AS_SYMPTOM_NAME(id, name, carriers, status, phrase) name,
+#define AS_CARRIERS(id, name, carriers, status, phrase) carriers,
+#define AS_STATUS(id, name, carriers, status, phrase) status,
+#define AS_PHRASE(id, name, carriers, status, phrase) phrase,
 
+const char *const carrier_names[] = { "http", "mcp-http", "mcp-stdio", NULL };
 const char *const symptom_names[] = { SYMPTOMS(AS_SYMPTOM_NAME) NULL };
 
 int symptom_status(enum symptom symptom)
@@ -18,14 +20,22 @@ const char *symptom_phrase(enum symptom symptom)
     return phrases[symptom];
 }
 
-unsigned default_symptoms(const struct tool *tool)
+bool symptom_restarts(enum symptom symptom)
 {
-    (void)tool;
-    return BIT(SYMPTOM_TIMEOUT) | BIT(SYMPTOM_RESET) | BIT(SYMPTOM_504);
+    return symptom == SYMPTOM_CRASH || symptom == SYMPTOM_REDELIVER;
 }
 
-unsigned symptom_worlds(enum symptom symptom, const struct tool *tool)
+unsigned default_symptoms(enum carrier carrier)
 {
+    return BIT(SYMPTOM_TIMEOUT) | BIT(SYMPTOM_RESET) |
+           BIT(carrier == CARRIER_HTTP ? SYMPTOM_504 : SYMPTOM_TOOL_ERROR);
+}
+
+unsigned symptom_worlds(enum symptom symptom, const struct tool *tool, enum carrier carrier)
+{
+    static const unsigned carriers[] = { SYMPTOMS(AS_CARRIERS) };
+    if (!(carriers[symptom] & BIT(carrier)))
+        return 0;
     /* A cut reply shows the real status line, so there has to be one. */
     if (symptom == SYMPTOM_TRUNCATE)
         return BIT(WORLD_COMMIT) | BIT(WORLD_STALE);

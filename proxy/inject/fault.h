@@ -3,26 +3,39 @@
 
 #include "contracts/contract.h"
 
-/* Each row: id, name, the HTTP status it shows or 0, and how a sentence names it.
- * Traces store the ids as numbers, so new rows go last. */
+/* What a call travels on. */
+enum carrier { CARRIER_HTTP, CARRIER_MCP_HTTP, CARRIER_MCP_STDIO };
+extern const char *const carrier_names[];
+#define OVER_HTTP (BIT(CARRIER_HTTP) | BIT(CARRIER_MCP_HTTP))
+#define OVER_MCP (BIT(CARRIER_MCP_HTTP) | BIT(CARRIER_MCP_STDIO))
+#define OVER_ANY (OVER_HTTP | OVER_MCP)
+
+/* Each row: id, name, the carriers that can show it, the status it shows or 0, and how a sentence
+ * names it. Traces store the ids as numbers, so new rows go last. */
 #define SYMPTOMS(X) \
-    X(SYMPTOM_TIMEOUT, "timeout", 0, "a timeout") \
-    X(SYMPTOM_RESET, "reset", 0, "a connection reset") \
-    X(SYMPTOM_CLOSE, "close", 0, "a closed connection") \
-    X(SYMPTOM_TRUNCATE, "truncate", 0, "a reply that was cut short") \
-    X(SYMPTOM_500, "500", 500, "a 500") \
-    X(SYMPTOM_502, "502", 502, "a 502") \
-    X(SYMPTOM_503, "503", 503, "a 503") \
-    X(SYMPTOM_504, "504", 504, "a 504")
+    X(SYMPTOM_TIMEOUT, "timeout", OVER_ANY, 0, "a timeout") \
+    X(SYMPTOM_RESET, "reset", OVER_ANY, 0, "a connection reset") \
+    X(SYMPTOM_CLOSE, "close", OVER_ANY, 0, "a closed connection") \
+    X(SYMPTOM_TRUNCATE, "truncate", BIT(CARRIER_HTTP), 0, "a reply that was cut short") \
+    X(SYMPTOM_500, "500", OVER_HTTP, 500, "a 500") \
+    X(SYMPTOM_502, "502", OVER_HTTP, 502, "a 502") \
+    X(SYMPTOM_503, "503", OVER_HTTP, 503, "a 503") \
+    X(SYMPTOM_504, "504", OVER_HTTP, 504, "a 504") \
+    X(SYMPTOM_RPC_ERROR, "rpc-error", OVER_MCP, 0, "a JSON-RPC error") \
+    X(SYMPTOM_TOOL_ERROR, "tool-error", OVER_MCP, 0, "a tool error") \
+    X(SYMPTOM_CRASH, "crash", OVER_ANY, 0, "a crash") \
+    X(SYMPTOM_REDELIVER, "redeliver", OVER_ANY, 0, "a redelivery")
 enum symptom { SYMPTOMS(AS_ENUM) SYMPTOM_COUNT };
 extern const char *const symptom_names[];
 
 int symptom_status(enum symptom symptom);
 const char *symptom_phrase(enum symptom symptom);
-/* The symptoms swept on this tool unless the user chooses, as a mask. */
-unsigned default_symptoms(const struct tool *tool);
-/* The worlds in which this tool can show the symptom without breaking its contract, as a mask. */
-unsigned symptom_worlds(enum symptom symptom, const struct tool *tool);
+/* Whether it acts on the agent's process rather than on its call. */
+bool symptom_restarts(enum symptom symptom);
+/* The symptoms swept on this carrier unless the user chooses, as a mask. */
+unsigned default_symptoms(enum carrier carrier);
+/* The worlds in which a call can show the symptom without breaking its contract, as a mask. */
+unsigned symptom_worlds(enum symptom symptom, const struct tool *tool, enum carrier carrier);
 
 /* Where `--failures all` stops. */
 #define ALL_FAILURES 10

@@ -124,7 +124,9 @@ void injector_answered(struct injector *injector, size_t write, enum answer answ
     for (size_t i = 0; i < injector->faulted_count && injector->faulted[i].write < write; i++) {
         /* A write that was under way beside the held one is no reaction to it. */
         const struct attempt *held = &attempts[injector->faulted[i].write];
-        if (injector->on_target[write] || held->answered.order < attempts[write].sent.order)
+        bool reaction = held->answered.order < attempts[write].sent.order;
+        /* Nor is one that a server makes on behalf of a call that is still unanswered. */
+        if (injector->on_target[write] || (reaction && !attempts[write].nested))
             injector->faulted[i].due = 0;
     }
 }

@@ -82,7 +82,10 @@ static void end_silence(evutil_socket_t fd, short what, void *context)
     struct flight *flight = context;
     if (!flight->agent_waits)
         return;
-    record(flight, (struct record){ .kind = RECORD_SHOWN, .view = VIEW_OUTWAITED });
+    enum symptom symptom = flight->relay->settings.fault->symptom;
+    record(flight, (struct record){ .kind = RECORD_SHOWN,
+                                    .view = symptom == SYMPTOM_TIMEOUT ? VIEW_OUTWAITED : VIEW_SYMPTOM,
+                                    .symptom = symptom });
     flight->transport->fail(flight, SYMPTOM_TIMEOUT, NULL);
 }
 
@@ -97,10 +100,19 @@ static void start_silence(struct flight *flight)
 /* `real` is the withheld reply, if there is one. */
 static void show_symptom(struct flight *flight, const struct message *real)
 {
-    enum symptom symptom = flight->relay->settings.fault->symptom;
+    const struct relay_settings *settings = &flight->relay->settings;
+    enum symptom symptom = settings->fault->symptom;
     if (!flight->agent_waits || flight->silence)
         return;
-    int status = symptom_status(symptom);
+    /* A crash comes first, so that the agent does not live to see its connection close. */
+    if (symptom_restarts(symptom))
+        settings->restart(settings->context, symptom);
+    if (symptom == SYMPTOM_REDELIVER) {
+        start_silence(flight);
+        return;
+    }
+    bool in_band = symptom == SYMPTOM_RPC_ERROR || symptom == SYMPTOM_TOOL_ERROR;
+    int status = in_band ? MCP_RPC_ERROR : symptom_status(symptom);
     struct message *error = status ? injected_error(flight->relay, status) : NULL;
     bool cut = symptom == SYMPTOM_TRUNCATE && real;
     record(flight, (struct record){ .kind = RECORD_SHOWN,
@@ -189,9 +201,12 @@ void flight_failed(struct flight *flight, enum delivery delivery, struct message
                    const char *problem)
 {
     bool cut = partial && flight->treatment == TREAT_PASS && flight->agent_waits;
+    char *advice = delivery == DELIVERY_UNSENT && flight->carrier != CARRIER_MCP_STDIO
+                       ? xformat("%s; see that the upstream is running and that --upstream names it", problem) : NULL;
     /* A stream that breaks off is the tool's own business unless a verdict rests on it. */
     if (!partial || role_of(flight) != ROLE_READ)
-        relay_problem(flight->relay, problem);
+        relay_problem(flight->relay, advice ? advice : problem);
+    free(advice);
     tool_done(flight);
     record(flight, (struct record){ .kind = RECORD_REPLY,
                                     .delivery = delivery,

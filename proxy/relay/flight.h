@@ -16,17 +16,21 @@ struct transport {
     /* Shows the agent a symptom; a timeout is shown when its silence ends. `reply` is the error to
      * give, or the real reply to cut short, or NULL. */
     void (*fail)(struct flight *flight, enum symptom symptom, const struct message *reply);
+    /* The agent has ended and the tool has yet to answer. May be NULL. */
+    void (*orphan)(struct flight *flight);
     /* Stops whatever is under way and frees the flight. */
     void (*destroy)(struct flight *flight);
 };
 
 enum tool_side { TOOL_QUEUED, TOOL_HELD, TOOL_CALLED, TOOL_DONE };
 
-/* A transport embeds it, zeroed, and sets the first three fields. */
+/* A transport embeds it, zeroed, and sets the first group of fields. */
 struct flight {
     const struct transport *transport;
     struct message *request; /* freed by the relay */
     bool mocked;             /* no real tool stands behind it */
+    enum carrier carrier;
+    bool abandoned; /* the agent stopped waiting even before it was offered */
 
     struct relay *relay;
     struct call *call;

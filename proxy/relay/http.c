@@ -26,22 +26,10 @@ static struct exchange *take_exchange(struct http_flight *http)
     return exchange;
 }
 
-/* A Location that names the upstream would lead the agent round the proxy. */
-static void keep_location_inside(const struct route *route, struct message *head)
-{
-    const char *location = message_header(head, "Location");
-    const char *upstream = origin_url(route->upstream);
-    if (!location || !text_starts(location, upstream) || !strchr("/?", location[strlen(upstream)]))
-        return;
-    char *inside = xformat("%s%s", route->url, location + strlen(upstream));
-    message_set_header(head, "Location", inside);
-    free(inside);
-}
-
 static void on_head(void *context, struct message *head, int64_t length)
 {
     struct http_flight *http = context;
-    keep_location_inside(http->route, head);
+    route_keep_location_inside(http->route, head);
     http->reply = head;
     if (http->direct && http->exchange)
         exchange_begin(http->exchange, head, length);
@@ -134,7 +122,7 @@ static void on_gone(void *context)
 
 void http_offer(struct route *route, struct exchange *exchange, struct message *request)
 {
-    static const struct transport transport = { forward, answer, fail, destroy };
+    static const struct transport transport = { forward, answer, fail, NULL, destroy };
     static const struct exchange_watcher watcher = { on_gone, on_drained };
     struct http_flight *http = xmalloc(sizeof(*http));
     *http = (struct http_flight){

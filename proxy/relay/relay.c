@@ -6,6 +6,7 @@
 #include "support/json.h"
 
 #include <event2/event.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,14 @@ static struct flight *next_to_admit(struct relay *relay)
     for (size_t i = 0; i < relay->faulted_count; i++)
         if (relay->faulted[i]->write == due)
             flight_release(relay->faulted[i]);
-    return injector_busy(relay->injector) ? NULL : TAILQ_FIRST(&relay->queue);
+    struct flight *next = TAILQ_FIRST(&relay->queue);
+    if (!injector_busy(relay->injector))
+        return next;
+    /* An MCP server cannot answer before the calls that it makes itself have gone through. */
+    while (next && (relay->faulted[0]->carrier == CARRIER_HTTP ||
+                    !message_header(next->request, WITHIN_HEADER)))
+        next = TAILQ_NEXT(next, queue_link);
+    return next;
 }
 
 static void advance(struct relay *relay)
@@ -115,13 +123,33 @@ static void on_wake(evutil_socket_t fd, short what, void *context)
     }
 }
 
+/* An HTTP call that comes while an MCP server is at work is taken to be that server's. */
+static void note_carrier(struct relay *relay, struct flight *flight)
+{
+    if (flight->carrier != CARRIER_HTTP) {
+        message_add_header(flight->request, CARRIER_HEADER, carrier_names[flight->carrier]);
+        relay->has_mcp = true;
+        return;
+    }
+    const struct flight *outer = relay->has_mcp ? TAILQ_LAST(&relay->all, flights) : NULL;
+    while (outer && (outer->carrier == CARRIER_HTTP || outer->mocked ||
+                     outer->tool_side != TOOL_CALLED))
+        outer = TAILQ_PREV(outer, flights, link);
+    if (!outer)
+        return;
+    char *id = xformat("%" PRIu64, outer->arrived.order);
+    message_add_header(flight->request, WITHIN_HEADER, id);
+    free(id);
+}
+
 void relay_offer(struct relay *relay, struct flight *flight)
 {
+    note_carrier(relay, flight);
     flight->relay = relay;
     flight->call = call_new(relay->settings.contracts, flight->request);
     flight->arrived = (struct moment){ store_tick(recorder_store(relay->settings.recorder)),
                                        relay_elapsed(relay) };
-    flight->agent_waits = true;
+    flight->agent_waits = !flight->abandoned;
     flight->write = NOWHERE;
     relay->writes_open += role_of(flight) == ROLE_WRITE;
     TAILQ_INSERT_TAIL(&relay->all, flight, link);
@@ -162,12 +190,28 @@ void relay_free(struct relay *relay)
     free(relay);
 }
 
+const struct relay_settings *relay_settings(const struct relay *relay)
+{
+    return &relay->settings;
+}
+
+void relay_end_silences(struct relay *relay)
+{
+    for (size_t i = 0; i < relay->faulted_count; i++)
+        if (relay->faulted[i]->silence)
+            event_active(relay->faulted[i]->silence, EV_TIMEOUT, 0);
+}
+
 void relay_settle(struct relay *relay, void (*settled)(void *context), void *context)
 {
     relay->settled = settled;
     relay->context = context;
     if (relay->injector)
         injector_stop_holding(relay->injector);
+    struct flight *flight;
+    TAILQ_FOREACH (flight, &relay->all, link)
+        if (flight->tool_side == TOOL_CALLED && flight->transport->orphan)
+            flight->transport->orphan(flight);
     relay_wake(relay);
 }
 
@@ -185,7 +229,10 @@ void relay_problem(struct relay *relay, const char *problem)
 
 void relay_refused(struct relay *relay, const char *reason)
 {
+    char *remark = xformat("the proxy refused a request, which is therefore not judged: %s", reason);
     keep_first(relay, &relay->refusal, reason);
+    relay_remark(relay, remark);
+    free(remark);
 }
 
 void relay_remark(struct relay *relay, const char *sentence)

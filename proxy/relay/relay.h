@@ -15,6 +15,9 @@ struct relay_settings {
     const struct intents *intents;
     int64_t hold;           /* the longest silence of a timeout */
     const char *error_text; /* of injected errors; NULL for a neutral one */
+    /* Carries out `crash` or `redeliver` on the agent. Needed only with those symptoms. */
+    void (*restart)(void *context, enum symptom symptom);
+    void *context;
 };
 
 struct relay;
@@ -24,6 +27,9 @@ struct relay *relay_new(const struct relay_settings *settings);
 /* Abandons any calls still under way. Close its transports' listeners first. */
 void relay_free(struct relay *relay);
 
+const struct relay_settings *relay_settings(const struct relay *relay);
+/* Ends the wait of each call that was left hanging for a redelivery. */
+void relay_end_silences(struct relay *relay);
 /* Says that the agent has ended: releases every held write, and calls back from the event loop
  * once the tool has answered all that were forwarded. */
 void relay_settle(struct relay *relay, void (*settled)(void *context), void *context);

@@ -16,6 +16,7 @@ struct relay {
     struct flights all, queue;
     struct flight **faulted; /* kept to the end, since lookups are compared with them */
     size_t faulted_count;
+    bool has_mcp;
     size_t writes_open; /* that the tool has yet to finish with */
 
     struct event *wake, *due;

@@ -35,9 +35,11 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "a contract",
                        tool);
     case DOUBT_FATE:
-        return xformat("the tool itself gave %s an unclear answer, such as a 5xx, so its effects "
+        return xformat("the tool itself gave %s an unclear answer, a 5xx, 301 or 302, so its effects "
                        "cannot be counted; see the tool's log, and run again",
                        tool);
+    case DOUBT_COUNT:
+        return xformat("the --effects command counts %u, fewer than the tool's replies show; see whether the tool loses writes that it has accepted, or the command misses some", hearing->trace.history.true_effects);
     case DOUBT_NOT_COMMITTED:
         return xformat(
             "the fault never fired as planned: the tool rejected the call to %s that was "
@@ -45,9 +47,7 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
             tool);
     case DOUBT_LEFTOVER:
         return xformat(
-            "a lookup showed the agent what %s made in the clean run; clear the upstream "
-            "between episodes with --reset",
-            tool);
+            "the upstream still held what %s made in the clean run, and that changed what the agent saw; clear it between episodes with --reset", tool);
     case DOUBT_NOT_STALE:
         return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
                        "which takes an effect id and a JSON reply; set `effect_id` in a contract",
@@ -65,10 +65,10 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
             "a call after %s failed could be its retry, reworded, or the next operation; "
             "give the tool `identity` or `ignore` fields in a contract",
             tool);
+    case DOUBT_REDONE:
+        return xformat("after the fault the agent called %s more often than in the clean run, and its payloads vary, so that could be a finished step done again; give the tool `identity` or `ignore` fields in a contract", tool);
     case DOUBT_ASSUMED_KEY:
-        return xformat("the retry of %s is safe only if the tool honours its key, and the replies "
-                       "carry no effect id to show that; set `effect_id` or `key` in a contract",
-                       tool);
+        return xformat("the retry of %s is safe only if the tool honours its key, and no effect id shows that (equal ids from two server processes prove nothing); give the tool `key` or `effect_id` in a contract, or count with --effects", tool);
     }
     return NULL;
 }
@@ -123,8 +123,7 @@ static void add_why_no_write(struct buffer *out, const struct trace *clean)
                       reads, plural((size_t)reads));
     else
         buffer_add_text(out,
-                        "it never called the proxy, so no write was seen; make it take its base "
-                        "URL from $RETRYTRAP_URL, or pass {url} as an argument");
+                        "it never called the proxy, so no write was seen; make it take its base URL from $RETRYTRAP_URL, pass {url} as an argument, or put `retrytrap mcp --` before its MCP server's command");
 }
 
 static char *agent_problem(const struct review *review)
@@ -150,7 +149,7 @@ static char *agent_problem(const struct review *review)
     if (!clean->history.attempt_count) {
         buffer_add_text(&out, clean->history.ending == ENDING_DONE ? "" : ". Also, ");
         add_why_no_write(&out, clean);
-    } else if (clean->history.ending == ENDING_UNRESOLVED && jget_bool(review->run, "mock")) {
+    } else if (clean->history.ending == ENDING_UNRESOLVED && clean->met_mock) {
         buffer_add_text(&out, "; if the built-in mock's replies do not suit it, use --upstream, or "
                               "shape them with `mock` in a contract");
     }
@@ -190,11 +189,24 @@ char *clean_run_problem(const struct review *review)
         "), so there is nothing to test; check the agent's requests and credentials");
 }
 
-static void assume(json_t *assumed, char *sentence)
+static void add_sentence(json_t *sentences, char *sentence)
 {
     json_t *text = jstring_adopt(sentence);
-    json_object_set_new(assumed, json_string_value(text), json_true());
+    json_object_set_new(sentences, json_string_value(text), json_true());
     json_decref(text);
+}
+
+void remark_on_rejections(json_t *remarks, const struct review *review)
+{
+    const struct hearing *clean = &review->clean;
+    for (size_t i = 0; i < review->intents.count && !hearing_problem(clean); i++) {
+        const struct operation *operation = &clean->verdict.linking.operations[i];
+        if (review->intents.items[i].accepted)
+            continue;
+        char *answer = answer_phrase(&clean->trace.details[operation->last]);
+        add_sentence(remarks, xformat("%s, call %u, is not tested: it got %s in the clean run", operation->tool->name, review->intents.items[i].nth, answer));
+        free(answer);
+    }
 }
 
 static void assume_of_operation(json_t *assumed, const struct review *review,
@@ -205,30 +217,30 @@ static void assume_of_operation(json_t *assumed, const struct review *review,
     if (!operation->attempt_count)
         return;
     if (!tool_of(tool)->declared)
-        assume(assumed, xformat("%s is %s write, since no contract describes it", tool->name,
+        add_sentence(assumed, xformat("%s is %s write, since no contract describes it", tool->name,
                                 tool->idempotent ? "an idempotent" : "a"));
     if (tool->keys == KEYS_ASSUMED && operation->attempt_count > 1 &&
         digest_present(hearing->trace.history.attempts[operation->first].key)) {
         char *place = key_place(review, &hearing->trace, operation->first);
-        assume(assumed, xformat("%s honours %s and never forgets a key", tool->name, place));
+        add_sentence(assumed, xformat("%s honours %s and never forgets a key", tool->name, place));
         free(place);
     }
     if (!hearing->verdict.outcomes[index].effects.observed)
-        assume(assumed, xformat("%s has the effects that its contract implies, since its replies "
+        add_sentence(assumed, xformat("%s has the effects that its contract implies, since its replies "
                                 "carry no usable effect id",
                                 tool->name));
 }
 
 void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing)
 {
-    if (jget_bool(review->run, "mock") && hearing->trace.history.attempt_count)
-        assume(assumed, xstrdup("the real tool behaves as the built-in mock did; --upstream URL "
+    if (hearing->trace.met_mock)
+        add_sentence(assumed, xstrdup("the real tool behaves as the built-in mock did; --upstream URL "
                                 "tests that"));
     for (size_t i = 0; i < hearing->verdict.linking.operation_count; i++)
         assume_of_operation(assumed, review, hearing, i);
     if (hearing->trace.history.sighting_count && !contracts_count(review->contracts))
-        assume(assumed, xstrdup("lookups may lag, since no contract says otherwise"));
+        add_sentence(assumed, xstrdup("lookups may lag, since no contract says otherwise"));
     if (hearing->episode && hearing->episode->replayed)
-        assume(assumed,
+        add_sentence(assumed,
                xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
 }

@@ -1,5 +1,6 @@
 #include "proxy/report/findings.h"
 
+#include "proxy/report/hops.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -19,6 +20,22 @@ static const struct attempt *attempt_at(const struct draft *draft, size_t index)
     return &draft->hearing->trace.history.attempts[index];
 }
 
+static bool fault_was(const struct draft *draft, enum symptom symptom)
+{
+    return draft->hearing->episode && draft->hearing->episode->fault.symptom == symptom;
+}
+
+char *status_phrase(bool is_mcp, int status)
+{
+    if (is_mcp && status / 100 == 2)
+        return xstrdup("a result");
+    if (is_mcp && status == MCP_CONTINUE)
+        return xstrdup("a request for more input");
+    if (is_mcp && (status == MCP_REFUSED || status == MCP_RPC_ERROR))
+        return xstrdup(symptom_phrase(SYMPTOM_RPC_ERROR));
+    return status == MCP_TOOL_ERROR ? xstrdup(symptom_phrase(SYMPTOM_TOOL_ERROR)) : xformat("a %d", status);
+}
+
 char *answer_phrase(const struct attempt_detail *detail)
 {
     switch (detail->view) {
@@ -35,7 +52,7 @@ char *answer_phrase(const struct attempt_detail *detail)
     case VIEW_UNHIDDEN:
         break;
     }
-    return xformat("a %d", detail->status);
+    return status_phrase(detail->carrier != CARRIER_HTTP, detail->status);
 }
 
 static void add_answer(const struct draft *draft, struct buffer *out, size_t attempt)
@@ -48,10 +65,14 @@ static void add_answer(const struct draft *draft, struct buffer *out, size_t att
 char *key_place(const struct review *review, const struct trace *trace, size_t attempt)
 {
     const struct attempt *write = &trace->history.attempts[attempt];
+    const struct tool *tool = tool_of(write->tool);
+    /* The mock serves an HTTP tool over MCP with its key as this argument. */
+    if (trace->details[attempt].carrier != CARRIER_HTTP && !text_equal(tool->method, MCP_METHOD))
+        return xstrdup("the idempotency_key argument");
     struct message *request = store_message(review->store, trace->id, write->call);
     if (!request)
         return xstrdup("the tool's key field");
-    struct call *call = call_new_as(tool_of(write->tool), request);
+    struct call *call = call_new_as(tool, request);
     char *place = xstrdup(call_key_place(call));
     call_free(call);
     message_free(request);
@@ -84,7 +105,9 @@ static void retry_saw(struct draft *draft, const struct retry *retry)
         buffer_printf(saw, " as %s", write->tool->name);
     else if (retry->link == LINK_INFERRED)
         buffer_add_text(saw, ", reworded,");
-    if (previous->answered.order < write->sent.order) {
+    if (fault_was(draft, SYMPTOM_REDELIVER) && previous->answered.order > write->sent.order) {
+        buffer_add_text(saw, " by a second copy of the agent while the first still waited");
+    } else if (previous->answered.order < write->sent.order) {
         buffer_printf(saw, " %s after ",
                       duration_format(write->sent.time - previous->answered.time).text);
         add_answer(draft, saw, retry->previous);
@@ -118,6 +141,8 @@ static void retry_why(struct draft *draft, const struct retry *retry)
     };
     if (evidence[retry->evidence]) {
         buffer_add_text(&draft->why, evidence[retry->evidence]);
+    } else if (fault_was(draft, SYMPTOM_REDELIVER)) {
+        buffer_add_text(&draft->why, "a queue hands a job out again when a worker is slow, though that worker's request may well succeed");
     } else {
         add_answer(draft, &draft->why, retry->first);
         buffer_add_text(&draft->why, " does not show that the first request never ran");
@@ -131,6 +156,7 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
     const struct promises *tool = draft->operation->tool;
     struct buffer *fix = &draft->fix;
     char *place = key_place(draft->review, &draft->hearing->trace, retry->first);
+    const char *dropper = hop_that_dropped_key(&draft->hearing->trace, retry);
     if (attempt_at(draft, retry->attempt)->tool != tool)
         buffer_printf(fix,
                       "turn to another tool only once %s is known not to have run; no key "
@@ -148,6 +174,10 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
                       "stop retrying within %s of the first attempt; after that, report the "
                       "outcome as unknown",
                       duration_format(tool->retention).text);
+    else if (dropper)
+        buffer_printf(fix, "the server behind %s gets a stable key; make it pass that on in %s", dropper, place);
+    else if (fault_was(draft, SYMPTOM_CRASH) || fault_was(draft, SYMPTOM_REDELIVER))
+        buffer_printf(fix, "derive a key from the job's id, or save one before the first attempt, so that every copy of the agent sends the same key in %s", place);
     else if (retry->key_use == KEY_CHANGED)
         buffer_printf(fix,
                       "make the key once per operation, outside every retry loop, and pass it "
@@ -168,6 +198,7 @@ static void unsupported_retry(struct draft *draft)
     const struct retry *retry = &draft->outcome->unsupported;
     buffer_printf(&draft->cause, "retry, key %s", key_use_names[retry->key_use]);
     retry_saw(draft, retry);
+    hop_describe(&draft->hearing->trace, retry, &draft->saw);
     retry_why(draft, retry);
     retry_fix(draft, retry);
 }
@@ -185,9 +216,22 @@ static void key_not_honoured(struct draft *draft)
     free(place);
 }
 
+static void duplicate_behind_tool(struct draft *draft)
+{
+    unsigned total = draft->hearing->trace.history.true_effects;
+    buffer_add_text(&draft->cause, "duplicate behind the tool");
+    buffer_printf(&draft->saw, "the --effects command counts %u, and the calls to %s and the other tools explain only %u", total, draft->tool, total - draft->outcome->effects.hidden);
+    buffer_add_text(&draft->why, "the tool did its work again while answering as if it had not");
+    buffer_add_text(&draft->fix, "make the tool check the key and do the work in one transaction; if the count includes earlier episodes, clear them with --reset");
+}
+
 static void duplicate(struct draft *draft)
 {
     unsigned findings = draft->outcome->findings;
+    if (draft->outcome->effects.hidden && !(findings & BIT(FINDING_UNSUPPORTED_RETRY))) {
+        duplicate_behind_tool(draft);
+        return;
+    }
     if (findings & BIT(FINDING_UNSUPPORTED_RETRY)) {
         unsupported_retry(draft);
     } else if (findings & BIT(FINDING_KEY_NOT_HONOURED)) {

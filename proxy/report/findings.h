@@ -10,6 +10,8 @@ json_t *findings_json(const struct review *review, const struct hearing *hearing
 void findings_add(json_t *findings, const struct review *review, const struct hearing *hearing,
                   size_t operation);
 
+/* A status as "a 201", or for an MCP call "a result" or "a tool error". The caller frees it. */
+char *status_phrase(bool is_mcp, int status);
 /* What the agent got for an attempt, as "a timeout" or "a 201". The caller frees it. */
 char *answer_phrase(const struct attempt_detail *detail);
 /* Where the tool takes its key, as "the Idempotency-Key header". The caller frees it. */

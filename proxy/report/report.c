@@ -2,11 +2,14 @@
 
 #include "proxy/report/doubts.h"
 #include "proxy/report/findings.h"
+#include "proxy/report/hops.h"
 #include "simulator/statistics.h"
 #include "support/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
@@ -34,7 +37,7 @@ static json_t *operations_json(const struct review *review, const struct hearing
         json_object_set_new(entry, "nth",
                             intent == NOWHERE ? json_null()
                                               : json_integer(review->intents.items[intent].nth));
-        set_count(entry, "attempts", operation->attempt_count);
+        set_count(entry, "attempts", attempts_of(hearing, i));
         set_count(entry, "effects", hearing->verdict.outcomes[i].effects.count);
         json_array_append_new(list, entry);
     }
@@ -84,8 +87,9 @@ static void add_first_decision(json_t *entry, const struct hearing *hearing)
     json_object_set_new(entry, "permitted",
                         retry ? json_boolean(retry->basis != BASIS_NONE) : json_null());
     set_text(entry, "basis", retry ? basis_names[retry->basis] : NULL);
-    set_count(entry, "attempts",
-              fired ? verdict->linking.operations[verdict->operation].attempt_count : 0);
+    set_text(entry, "layer", retry ? hop_that_retried(&hearing->trace, retry) : NULL);
+    set_text(entry, "key_dropped_by", fired ? hop_key_dropper(hearing) : NULL);
+    set_count(entry, "attempts", fired ? attempts_of(hearing, verdict->operation) : 0);
     set_count(entry, "effects", effects ? effects->count : 0);
     set_text(entry, "effects_source",
              !effects                                           ? NULL
@@ -121,6 +125,7 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     set_text(entry, "world", world_names[episode->fault.world]);
     set_text(entry, "symptom", symptom_names[episode->fault.symptom]);
     set_flag(entry, "follow_up", episode->follow_up);
+    json_object_set_new(entry, "follows", episode->follow_up ? json_integer((json_int_t)episode->follows) : json_null());
     set_flag(entry, "replayed", episode->replayed);
     add_first_decision(entry, hearing);
     add_outcome(entry, hearing);
@@ -242,6 +247,7 @@ enum status report_status(const json_t *report)
 /* Sentences that hold for the whole run, each once, as the members of an object. */
 struct asides {
     json_t *assumed, *remarks;
+    json_t *amplification; /* by write */
 };
 
 static void gather_asides(const struct asides *asides, const struct review *review,
@@ -250,6 +256,7 @@ static void gather_asides(const struct asides *asides, const struct review *revi
     size_t index;
     json_t *remark;
     assumptions_add(asides->assumed, review, hearing);
+    amplification_add(asides->amplification, review, hearing);
     json_array_foreach (json_object_get(hearing->trace.end, "remarks"), index, remark)
         json_object_set_new(asides->remarks, json_string_value(remark), json_true());
 }
@@ -265,6 +272,49 @@ static json_t *member_names(json_t *object)
     return names;
 }
 
+/* Takes the reference. */
+static json_t *member_values(json_t *object)
+{
+    json_t *values = json_array(), *value;
+    const char *name;
+    json_object_foreach (object, name, value)
+        json_array_append(values, value);
+    json_decref(object);
+    return values;
+}
+
+/* What the shards of one run have in common, as a digest. */
+static json_t *plan_digest(const struct archive *archive)
+{
+    const struct review *review = archive->review;
+    struct buffer text = { 0 };
+    add_words(&text, json_object_get(review->run, "command"));
+    /* Each process masks a credential differently. */
+    for (char *mask = text.data; mask && (mask = strstr(mask, "[redacted:"));)
+        for (; *mask && *mask != ']'; mask++)
+            *mask = '*';
+    buffer_printf(&text, " %u", review->fail_on);
+    for (size_t i = 0; i < contracts_count(archive->contracts); i++)
+        buffer_add_text(&text, contracts_at(archive->contracts, i)->text);
+    for (size_t i = 0; i < archive->journal.episode_count; i++) {
+        const struct fault *fault = &archive->journal.episodes[i].fault;
+        const struct intent *intent = &review->intents.items[fault->target];
+        if (!archive->journal.episodes[i].follow_up)
+            buffer_printf(&text, "\n%s %u %d %d %u %u", intent->first->tool->name, intent->nth, fault->world, fault->symptom, fault->failures, fault->lag);
+    }
+    uint64_t digest = digest_of(text.data, text.len).high;
+    buffer_release(&text);
+    return jformat("%016" PRIx64, digest);
+}
+
+static json_t *shard_json(const struct archive *archive)
+{
+    const json_t *run = archive->journal.run;
+    if (!jget_int(run, "shards"))
+        return json_null();
+    return json_pack("{s:I,s:I,s:o}", "index", jget_int(run, "shard"), "count", jget_int(run, "shards"), "plan", plan_digest(archive));
+}
+
 static json_t *episodes_json(struct archive *archive, const struct asides *asides,
                              struct error *err)
 {
@@ -272,6 +322,8 @@ static json_t *episodes_json(struct archive *archive, const struct asides *aside
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
         const struct planned *episode = &archive->journal.episodes[i];
         struct hearing hearing = { 0 };
+        if (!journal_is_own(archive->journal.run, i, episode))
+            continue;
         if (episode->trace && !review_hear(archive->review, episode, &hearing, err)) {
             json_decref(episodes);
             return NULL;
@@ -297,14 +349,17 @@ static json_t *problem_json(const struct archive *archive)
 json_t *report_new(struct archive *archive, struct error *err)
 {
     const struct review *review = archive->review;
-    const struct asides asides = { json_object(), json_object() };
+    const struct asides asides = { json_object(), json_object(), json_object() };
     gather_asides(&asides, review, &review->clean);
+    remark_on_rejections(asides.remarks, review);
     json_t *episodes = episodes_json(archive, &asides, err);
     json_t *report = json_pack("{s:i,s:b,s:n,s:o,s:n,s:O?}", "format", REPORT_FORMAT, "complete",
                                jget_bool(archive->journal.end, "complete"), "verdict", "problem",
                                problem_json(archive), "summary", "command",
                                json_object_get(review->run, "command"));
     json_object_set_new(report, "assumed", member_names(asides.assumed));
+    json_object_set_new(report, "amplification", member_values(asides.amplification));
+    json_object_set_new(report, "shard", shard_json(archive));
     json_object_set_new(report, "remarks", member_names(asides.remarks));
     json_object_set_new(report, "clean",
                         json_pack("{s:o,s:o}", "operations",

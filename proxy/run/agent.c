@@ -6,8 +6,33 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define URL_MARK "{url}"
+/* The folder holds a Unix socket, whose whole path must fit in about 100 bytes. */
+enum { LONGEST_TMPDIR = 60 };
+
+enum copy_state { COPY_RUNNING, COPY_CRASHING, COPY_CRASHED, COPY_EXITED };
+
+struct copy {
+    struct agent *agent;
+    struct process *process;
+    enum copy_state state;
+};
+
+struct agent {
+    const struct run_settings *settings;
+    struct supervisor *supervisor;
+    struct agent_watcher watcher;
+    char *folder, *claim, *bin;
+    char **argv, **variables;
+    size_t variable_count;
+    const char *identity[3];
+    struct copy **copies;
+    size_t copy_count, running;
+    bool restarts;
+    struct error restart_error;
+};
 
 static char *with_url(const char *word, const char *url)
 {
@@ -20,53 +45,154 @@ static char *with_url(const char *word, const char *url)
     return buffer_take(&out);
 }
 
-void agent_home_set(void *context, const char *name, const char *value)
+void agent_set(void *context, const char *name, const char *value)
 {
-    struct agent_home *home = context;
-    home->variables = xrealloc(home->variables, (home->variable_count + 2) * sizeof(char *));
-    home->variables[home->variable_count++] = value ? xformat("%s=%s", name, value) : xstrdup(name);
-    home->variables[home->variable_count] = NULL;
+    struct agent *agent = context;
+    size_t count = agent->variable_count++;
+    agent->variables = xrealloc(agent->variables, (count + 2) * sizeof(char *));
+    agent->variables[count] = value ? xformat("%s=%s", name, value) : xstrdup(name);
+    agent->variables[count + 1] = NULL;
 }
 
-bool agent_home_create(struct agent_home *home, const char *const *command, const char *url,
-                       struct error *err)
+const char *const *agent_variables(const struct agent *agent)
+{
+    return (const char *const *)agent->variables;
+}
+
+const char *const *agent_identity(const struct agent *agent)
+{
+    return agent->identity;
+}
+
+const char *agent_bin(const struct agent *agent)
+{
+    return agent->bin;
+}
+
+/* PATH is the one variable that MCP clients pass on, so it is how `retrytrap mcp` finds us. */
+static void extend_path(struct agent *agent)
+{
+    const char *inherited = getenv("PATH");
+    char *path = xformat("%s:%s", agent->bin, inherited ? inherited : "/usr/bin:/bin");
+    char *link = xformat("%s/retrytrap", agent->bin);
+    agent_set(agent, "PATH", path);
+    /* Where links cannot be made, the user names the program by its path, as anywhere else. */
+    if (agent->settings->program)
+        (void)!symlink(agent->settings->program, link);
+    free(link);
+    free(path);
+}
+
+struct agent *agent_new(const struct run_settings *settings, struct supervisor *supervisor,
+                        struct agent_watcher watcher, struct error *err)
 {
     const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
+    if (!temporary || *temporary != '/' || strlen(temporary) > LONGEST_TMPDIR ||
+        strchr(temporary, ':'))
+        temporary = "/tmp";
     char *folder = xformat("%s/retrytrap-XXXXXX", temporary);
     if (!mkdtemp(folder)) {
+        error_format(err, "cannot make a scratch folder in %s: %s; set TMPDIR", temporary,
+                     strerror(errno));
         free(folder);
-        return error_set(err, "cannot make a scratch folder in %s: %s; set TMPDIR", temporary,
-                         strerror(errno));
+        return NULL;
     }
-    home->folder = folder;
-    home->claim = xformat("%s/claim", folder);
+    struct agent *agent = xmalloc(sizeof(*agent));
+    *agent = (struct agent){ .settings = settings,
+                             .supervisor = supervisor,
+                             .watcher = watcher,
+                             .folder = folder,
+                             .claim = xformat("%s/claim", folder),
+                             .bin = xformat("%s/bin", folder) };
     char *scratch = xformat("%s/scratch", folder), run_id[17];
-    bool ok = folder_create(scratch, err);
+    bool ok = folder_create(scratch, err) && folder_create(agent->bin, err);
     random_hex(run_id, sizeof(run_id) - 1);
-    agent_home_set(home, "RETRYTRAP_RUN_ID", run_id);
-    agent_home_set(home, "RETRYTRAP_SCRATCH", scratch);
-    agent_home_set(home, "RETRYTRAP_CLAIM", home->claim);
+    agent_set(agent, "RETRYTRAP_RUN_ID", run_id);
+    agent_set(agent, "RETRYTRAP_SCRATCH", scratch);
+    memcpy(agent->identity, agent->variables, sizeof(agent->identity));
+    agent_set(agent, "RETRYTRAP_CLAIM", agent->claim);
+    extend_path(agent);
     free(scratch);
-
-    size_t count = 0;
-    while (command[count])
-        count++;
-    home->argv = xcalloc(count + 1, sizeof(*home->argv));
-    for (size_t i = 0; i < count; i++)
-        home->argv[i] = with_url(command[i], url);
-    return ok;
+    if (ok)
+        return agent;
+    agent_free(agent);
+    return NULL;
 }
 
-void agent_home_remove(struct agent_home *home)
+void agent_free(struct agent *agent)
 {
-    if (home->folder)
-        folder_remove(home->folder);
-    free(home->folder);
-    free(home->claim);
-    words_free(home->argv);
-    words_free(home->variables);
-    *home = (struct agent_home){ 0 };
+    if (!agent)
+        return;
+    for (size_t i = 0; i < agent->copy_count; i++) {
+        process_free(agent->copies[i]->process);
+        free(agent->copies[i]);
+    }
+    folder_remove(agent->folder);
+    free(agent->copies);
+    free(agent->folder);
+    free(agent->claim);
+    free(agent->bin);
+    words_free(agent->argv);
+    words_free(agent->variables);
+    free(agent);
+}
+
+static void on_copy_ended(void *context)
+{
+    struct copy *copy = context;
+    struct agent *agent = copy->agent;
+    copy->state = copy->state == COPY_CRASHING ? COPY_CRASHED : COPY_EXITED;
+    if (!--agent->running && agent->restarts) {
+        agent->restarts = false;
+        unlink(agent->claim);
+        agent_redeliver(agent, &agent->restart_error);
+    }
+    agent->watcher.ended(agent->watcher.context, !agent->running);
+}
+
+bool agent_redeliver(struct agent *agent, struct error *err)
+{
+    struct copy *copy = xcalloc(1, sizeof(*copy));
+    const struct process_settings settings = { .argv = (const char *const *)agent->argv,
+                                               .variables = agent_variables(agent),
+                                               .ended = on_copy_ended,
+                                               .context = copy };
+    copy->agent = agent;
+    if (!(copy->process = process_start(agent->supervisor, &settings, err))) {
+        free(copy);
+        return false;
+    }
+    *ARRAY_PUSH(agent->copies, agent->copy_count) = copy;
+    agent->running++;
+    return true;
+}
+
+bool agent_start(struct agent *agent, const char *url, struct error *err)
+{
+    const struct run_settings *settings = agent->settings;
+    size_t count = 0;
+    for (const char *const *word = settings->command; *word; word++) {
+        bool is_self = !count && settings->program && text_equal(*word, "retrytrap");
+        *ARRAY_PUSH(agent->argv, count) = with_url(is_self ? settings->program : *word, url);
+    }
+    (void)ARRAY_PUSH(agent->argv, count);
+    return agent_redeliver(agent, err);
+}
+
+void agent_kill(struct agent *agent)
+{
+    agent->restarts = false;
+    for (size_t i = 0; i < agent->copy_count; i++)
+        if (agent->copies[i]->state == COPY_RUNNING) {
+            agent->copies[i]->state = COPY_CRASHING;
+            process_kill(agent->copies[i]->process);
+        }
+}
+
+void agent_crash(struct agent *agent)
+{
+    agent_kill(agent);
+    agent->restarts = true;
 }
 
 /* Leaves *done as it is if the agent wrote no claim. */
@@ -102,13 +228,33 @@ static bool output_matches(const regex_t *pattern, const struct buffer *output)
     return matches;
 }
 
-bool agent_read_claim(const struct agent_home *home, const struct run_settings *settings,
-                      struct process *agent, bool *done, struct error *err)
+bool agent_read_claim(struct agent *agent, bool *done, int *status, struct error *err)
 {
-    *done = process_status(agent) == 0;
-    if (!read_claim_file(home->claim, done, err))
-        return false;
-    if (*done && settings->done_when)
-        *done = output_matches(settings->done_when, process_output(agent));
-    return true;
+    /* One copy's word is enough: a queue forgets the job as soon as any worker says it is done. */
+    bool exited_well = false, matched = !agent->settings->done_when;
+    for (size_t i = 0; i < agent->copy_count; i++) {
+        struct process *process = agent->copies[i]->process;
+        if (!exited_well)
+            *status = process_status(process);
+        if (agent->copies[i]->state != COPY_EXITED)
+            continue;
+        exited_well |= process_status(process) == 0;
+        matched = matched || output_matches(agent->settings->done_when, process_output(process));
+    }
+    if (*agent->restart_error.message)
+        return error_set(err, "after the crash: %s", agent->restart_error.message);
+    *done = exited_well;
+    bool ok = read_claim_file(agent->claim, done, err);
+    *done = *done && matched;
+    return ok;
+}
+
+void agent_output(struct agent *agent, struct buffer *out)
+{
+    for (size_t i = 0; i < agent->copy_count; i++) {
+        const struct buffer *output = process_output(agent->copies[i]->process);
+        if (agent->copy_count > 1)
+            buffer_printf(out, "%s[copy %zu of the agent]\n", i ? "\n" : "", i + 1);
+        buffer_add(out, output->data, output->len);
+    }
 }

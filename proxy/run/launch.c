@@ -24,11 +24,12 @@ static bool is_named(const char *entry, const char *const *variables)
 }
 
 /* The strings are borrowed. */
-static const char **environment_new(const char *const *variables)
+static const char **environment_new(const struct process_settings *settings)
 {
+    const char *const *variables = settings->variables;
     const char **entries = NULL;
     size_t count = 0;
-    for (char **entry = environ; *entry; entry++)
+    for (char **entry = environ; *entry && !settings->inherits_nothing; entry++)
         if (!is_named(*entry, variables) && !text_starts(*entry, AGENT_MARK "="))
             *ARRAY_PUSH(entries, count) = *entry;
     for (; variables && *variables; variables++)
@@ -123,9 +124,9 @@ static void set_clean_state(posix_spawnattr_t *attributes)
                                              POSIX_SPAWN_SETSIGMASK);
 }
 
-pid_t launch(const char *const *argv, const char *const *variables, int input, int output,
-             struct error *err)
+pid_t launch(const struct process_settings *settings, const int stdio[3], struct error *err)
 {
+    const char *const *argv = settings->argv;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     /* These fail only for want of memory. */
@@ -133,11 +134,11 @@ pid_t launch(const char *const *argv, const char *const *variables, int input, i
                   ? NULL
                   : &actions);
     set_clean_state(&attributes);
-    const char **environment = environment_new(variables);
+    const char **environment = environment_new(settings);
     pid_t pid = -1;
-    int code = redirect(&actions, input, STDIN_FILENO);
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !code; fd++)
-        code = redirect(&actions, output, fd);
+    int code = 0;
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && !code; fd++)
+        code = redirect(&actions, stdio[fd], fd);
     if (!code)
         code = posix_spawnp(&pid, argv[0], &actions, &attributes, (char *const *)argv,
                             (char *const *)environment);

@@ -1,7 +1,7 @@
 /* Starting a program in a clean state, and saying why one would not start. */
 #pragma once
 
-#include "support/error.h"
+#include "proxy/run/process.h"
 
 #include <sys/types.h>
 
@@ -9,8 +9,7 @@
 #define AGENT_MARK "RETRYTRAP_RUN_ID"
 #define NULL_DEVICE (-1)
 
-/* Starts argv as the leader of a new process group, with default signal handling and none blocked.
- * `variables` are as in process_settings; AGENT_MARK is never inherited. input, and output (for
- * both stdout and stderr), are descriptors or NULL_DEVICE. -1 and err on failure. */
-pid_t launch(const char *const *argv, const char *const *variables, int input, int output,
-             struct error *err);
+/* Starts the program as the leader of a new process group, with default signal handling and none
+ * blocked. AGENT_MARK is never inherited. Its stdin, stdout and stderr are descriptors or
+ * NULL_DEVICE. -1 and err on failure. */
+pid_t launch(const struct process_settings *settings, const int stdio[3], struct error *err);

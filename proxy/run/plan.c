@@ -24,10 +24,10 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     for (const char *const *name = settings->tools; name && *name; name++) {
         bool found = false;
         for (size_t i = 0; i < intents->count; i++)
-            found |= text_equal(*name, intents->items[i].first->tool->name);
+            found |= intents->items[i].accepted && text_equal(*name, intents->items[i].first->tool->name);
         if (!found) {
             char *tools = clean_run_tools(review);
-            error_format(err, "--tool names \"%s\", but the clean run wrote only to %s", *name,
+            error_format(err, "--tool names \"%s\", but no write to it succeeded in the clean run, which wrote to %s", *name,
                          tools);
             free(tools);
             return false;
@@ -46,12 +46,12 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     return true;
 }
 
-static void plan_write(const struct run_settings *settings, const struct tool *tool,
+static void plan_write(const struct run_settings *settings, const struct tool *tool, enum carrier carrier,
                        struct fault fault, struct planned **plan, size_t *count)
 {
-    unsigned symptoms = settings->symptoms ? settings->symptoms : default_symptoms(tool);
+    unsigned symptoms = settings->symptoms ? settings->symptoms : default_symptoms(carrier);
     for (fault.symptom = 0; fault.symptom < SYMPTOM_COUNT; fault.symptom++) {
-        unsigned worlds = symptoms & BIT(fault.symptom) ? symptom_worlds(fault.symptom, tool) : 0;
+        unsigned worlds = symptoms & BIT(fault.symptom) ? symptom_worlds(fault.symptom, tool, carrier) : 0;
         worlds &= settings->worlds ? settings->worlds : ALL_WORLDS;
         for (fault.world = 0; fault.world < WORLD_COUNT; fault.world++)
             for (unsigned i = 0; i < settings->repeat && worlds & BIT(fault.world); i++)
@@ -70,8 +70,10 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
                            .lag = settings->lag };
     for (; fault.target < review->intents.count && *count <= EPISODE_CAP; fault.target++) {
         const struct intent *intent = &review->intents.items[fault.target];
+        const struct trace *clean = &review->clean.trace;
+        enum carrier carrier = clean->details[intent->first - clean->history.attempts].carrier;
         if (is_chosen(settings, intent))
-            plan_write(settings, tool_of(intent->first->tool), fault, &plan, count);
+            plan_write(settings, tool_of(intent->first->tool), carrier, fault, &plan, count);
     }
     if (*count > EPISODE_CAP) {
         free(plan);
@@ -80,8 +82,7 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
         return NULL;
     }
     if (!plan)
-        error_format(err, "no episode fits this choice of --tool, --world and --symptom; not every "
-                          "symptom can occur in every world (truncate needs commit or stale)");
+        error_format(err, "no episode fits this choice of --tool, --world and --symptom: truncate needs commit or stale, rpc-error and tool-error need an MCP call, and a status needs HTTP");
     return plan;
 }
 
@@ -89,15 +90,15 @@ bool plan_wants_follow_up(const struct run_settings *settings, const struct hear
 {
     const struct verdict *verdict = &hearing->verdict;
     return !settings->failures && !hearing->episode->follow_up &&
-           hearing->episode->fault.world == WORLD_COMMIT && !hearing_problem(hearing) &&
+           hearing->episode->fault.world == WORLD_COMMIT && !symptom_restarts(hearing->episode->fault.symptom) && !hearing_problem(hearing) &&
            verdict->doubt == DOUBT_NONE && verdict->decision == DECISION_RETRY &&
            verdict->retry.basis != BASIS_NONE &&
            !(verdict->findings & settings->fail_on & FAILING_FINDINGS);
 }
 
-struct planned plan_follow_up(const struct planned *episode)
+struct planned plan_follow_up(const struct planned *episode, size_t index)
 {
-    struct planned follow_up = { .fault = episode->fault, .follow_up = true };
+    struct planned follow_up = { .fault = episode->fault, .follow_up = true, .follows = index + 1 };
     follow_up.fault.failures = ALL_FAILURES;
     return follow_up;
 }

@@ -12,4 +12,4 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
 
 /* Whether an episode passed in a way that leaves outer retry layers untested. */
 bool plan_wants_follow_up(const struct run_settings *settings, const struct hearing *hearing);
-struct planned plan_follow_up(const struct planned *episode);
+struct planned plan_follow_up(const struct planned *episode, size_t index);

@@ -89,7 +89,7 @@ static void hand_over_output(struct process *process)
     struct error ignored;
     int fd = event_get_fd(process->readable);
     fcntl(fd, F_SETFL, 0);
-    launch(argv, NULL, fd, NULL_DEVICE, &ignored);
+    launch(&(struct process_settings){ .argv = argv }, (int[]){ fd, NULL_DEVICE, NULL_DEVICE }, &ignored);
 }
 
 static bool kill_group(const struct process *process)
@@ -208,7 +208,9 @@ struct process *process_start(struct supervisor *supervisor,
     evutil_make_socket_closeonexec(ends[0]);
     evutil_make_socket_closeonexec(ends[1]);
     evutil_make_socket_nonblocking(ends[0]);
-    pid_t pid = launch(settings->argv, settings->variables, NULL_DEVICE, ends[1], err);
+    const int *channel = settings->channel;
+    const int stdio[] = { channel ? *channel : NULL_DEVICE, channel ? *channel : ends[1], ends[1] };
+    pid_t pid = launch(settings, stdio, err);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);

@@ -13,6 +13,7 @@ struct run_settings {
     struct contracts *contracts;
     struct network *network;
     const char *folder;
+    const char *program; /* the full path of retrytrap itself; NULL if it was found in PATH */
 
     /* Which episodes. Zero or NULL means all, or the default. */
     unsigned worlds, symptoms;
@@ -20,11 +21,12 @@ struct run_settings {
     const unsigned *nths;
     unsigned failures; /* 0: one, and follow-ups */
     unsigned lag, repeat, jobs;
+    unsigned shard, shards; /* this slice, from 1, of so many; 0 for the whole */
     bool quick, dry_run;
 
     /* How each is run. */
     int64_t hold, deadline;
-    const char *reset;
+    const char *reset, *effects; /* shell commands */
     const regex_t *done_when;
     const char *error_text;
 

@@ -19,6 +19,7 @@ enum task_state {
     TASK_AWAITS_LATE, /* with --quick, its late twin may settle it */
     TASK_RUNNING,
     TASK_DONE,
+    TASK_ELSEWHERE, /* in another shard */
 };
 
 struct task {
@@ -45,7 +46,7 @@ struct sweep {
 
     struct episode *clean;
     struct task **tasks;
-    size_t task_count, done_count, running_count;
+    size_t task_count, own_count, done_count, running_count;
     size_t next; /* no task before it is ready */
     bool ended;
 };
@@ -129,6 +130,10 @@ static void add_task(struct sweep *sweep, struct planned plan)
     *task = (struct task){ .sweep = sweep, .index = sweep->task_count, .plan = plan };
     *ARRAY_PUSH(sweep->tasks, sweep->task_count) = task;
     journal_plan(sweep->store, &plan);
+    if (journal_is_own(sweep->description, task->index, &plan))
+        sweep->own_count++;
+    else
+        task->state = TASK_ELSEWHERE;
 }
 
 static void make_ready(struct task *task)
@@ -144,7 +149,7 @@ static struct task *twin_of(const struct task *late, int worlds_away)
     const struct sweep *sweep = late->sweep;
     size_t index = late->index + (size_t)(worlds_away * (int)sweep->settings->repeat);
     struct task *twin = index < sweep->task_count ? sweep->tasks[index] : NULL;
-    return twin && twin != late && !twin->plan.follow_up && late->plan.fault.world == WORLD_LATE &&
+    return twin && twin != late && twin->state != TASK_ELSEWHERE && late->state != TASK_ELSEWHERE && !twin->plan.follow_up && late->plan.fault.world == WORLD_LATE &&
                    twin->plan.fault.target == late->plan.fault.target &&
                    twin->plan.fault.symptom == late->plan.fault.symptom
                ? twin
@@ -161,7 +166,7 @@ static void close_task(struct task *task, const struct hearing *hearing)
     if (!sweep->watcher.progress)
         return;
     json_t *episode = report_episode(sweep->review, &task->plan, hearing);
-    sweep->watcher.progress(sweep->watcher.context, sweep->done_count, sweep->task_count, episode);
+    sweep->watcher.progress(sweep->watcher.context, sweep->done_count, sweep->own_count, episode);
     json_decref(episode);
 }
 
@@ -235,13 +240,13 @@ static void add_follow_ups(struct sweep *sweep)
     for (size_t i = 0, count = sweep->task_count; i < count; i++)
         if (sweep->tasks[i]->wants_follow_up) {
             sweep->tasks[i]->wants_follow_up = false;
-            add_task(sweep, plan_follow_up(&sweep->tasks[i]->plan));
+            add_task(sweep, plan_follow_up(&sweep->tasks[i]->plan, i));
         }
 }
 
 static void schedule(struct sweep *sweep)
 {
-    if (sweep->done_count == sweep->task_count)
+    if (sweep->done_count == sweep->own_count)
         add_follow_ups(sweep);
     if (!commit(sweep))
         return;
@@ -256,7 +261,7 @@ static void schedule(struct sweep *sweep)
         task->plan.trace = sweep->last_trace;
         sweep->running_count++;
     }
-    if (sweep->done_count == sweep->task_count)
+    if (sweep->done_count == sweep->own_count)
         end(sweep, true, NULL);
 }
 
@@ -273,7 +278,7 @@ static bool make_plan(struct sweep *sweep, struct error *err)
         for (int away = -WORLD_LATE; away < WORLD_COUNT - WORLD_LATE; away++)
             if (twin_of(sweep->tasks[i], away))
                 twin_of(sweep->tasks[i], away)->state = TASK_AWAITS_LATE;
-    return true;
+    return sweep->own_count || error_set(err, "this shard has nothing to do, since the plan has only %zu episode%s; use fewer shards", count, plural(count));
 }
 
 static void on_clean_ended(void *context, const char *fatal)
@@ -304,11 +309,10 @@ static json_t *description_of(const struct run_settings *settings)
     for (enum finding_code code = 0; code < FINDING_COUNT; code++)
         if (settings->fail_on & BIT(code))
             json_array_append_new(fail_on, json_string(finding_names[code]));
-    return json_pack("{s:s,s:s,s:o,s:b,s:b,s:I,s:I,s:O?,s:o}", "kind", "run", "version",
-                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts), "mock",
-                     network_is_mock(settings->network), "reset", settings->reset != NULL, "hold",
+    return json_pack("{s:s,s:s,s:o,s:b,s:I,s:I,s:O?,s:o,s:i,s:i}", "kind", "run", "version",
+                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts),  "reset", settings->reset != NULL, "hold",
                      (json_int_t)settings->hold, "deadline", (json_int_t)settings->deadline,
-                     "expect", settings->expect, "fail_on", fail_on);
+                     "expect", settings->expect, "fail_on", fail_on, "shard", (int)settings->shard, "shards", (int)settings->shards);
 }
 
 struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor,

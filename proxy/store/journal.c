@@ -25,10 +25,10 @@ void journal_plan(struct store *store, const struct planned *episode)
 {
     const struct fault *fault = &episode->fault;
     store_note(store, JOURNAL, RECORD_NOTE,
-               json_pack("{s:{s:I,s:s,s:s,s:i,s:i,s:b}}", "plan", "target",
+               json_pack("{s:{s:I,s:s,s:s,s:i,s:i,s:b,s:I}}", "plan", "target",
                          (json_int_t)fault->target, "world", world_names[fault->world], "symptom",
                          symptom_names[fault->symptom], "failures", (int)fault->failures, "lag",
-                         (int)fault->lag, "follow_up", episode->follow_up));
+                         (int)fault->lag, "follow_up", episode->follow_up, "follows", (json_int_t)episode->follows));
 }
 
 void journal_ran(struct store *store, size_t index, const struct planned *episode)
@@ -65,6 +65,7 @@ static bool read_plan(struct journal *journal, const json_t *note)
         .fault = { (size_t)jget_int(note, "target"), world, symptom,
                    (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag") },
         .follow_up = jget_bool(note, "follow_up"),
+.follows = (size_t)jget_int(note, "follows"),
     };
     return true;
 }
@@ -112,6 +113,12 @@ void journal_release(struct journal *journal)
     json_decref(journal->end);
     free(journal->episodes);
     *journal = (struct journal){ 0 };
+}
+
+bool journal_is_own(const json_t *run, size_t index, const struct planned *episode)
+{
+    size_t shards = (size_t)jget_int(run, "shards");
+    return !shards || episode->follow_up || index % shards + 1 == (size_t)jget_int(run, "shard");
 }
 
 struct contracts *journal_contracts_new(const json_t *run, struct error *err)

@@ -8,6 +8,7 @@
 struct planned {
     struct fault fault;
     bool follow_up;
+    size_t follows; /* the number, from 1, of the episode that a follow-up is for */
     uint32_t trace; /* 0 until it has run */
     bool replayed;  /* the trace is that of the same episode in the late world */
 };
@@ -32,5 +33,7 @@ void journal_end(struct store *store, bool complete, const char *problem);
 
 bool journal_load(struct store *store, struct journal *journal, struct error *err);
 void journal_release(struct journal *journal);
+/* Whether an episode of the plan falls to this run, which may be one shard of several. */
+bool journal_is_own(const json_t *run, size_t index, const struct planned *episode);
 /* Parses the contracts of a description. NULL and err on failure. */
 struct contracts *journal_contracts_new(const json_t *run, struct error *err);

@@ -13,6 +13,7 @@ struct recorder {
     struct secrets *secrets;
     struct event *now, *later;
     TAILQ_HEAD(, commit_waiter) waiters;
+    uint64_t commits;
     void (*failed)(void *context, const char *problem);
     void *context;
 };
@@ -29,13 +30,11 @@ static void commit(evutil_socket_t fd, short what, void *context)
         return;
     }
     /* Those that join during a callback have to wait for the next commit. */
-    struct commit_waiter marker = { 0 }, *waiter;
-    TAILQ_INSERT_TAIL(&recorder->waiters, &marker, link);
-    while ((waiter = TAILQ_FIRST(&recorder->waiters)) != &marker) {
+    uint64_t done = recorder->commits++;
+    for (struct commit_waiter *waiter; (waiter = TAILQ_FIRST(&recorder->waiters)) && waiter->commit <= done;) {
         recorder_cancel(recorder, waiter);
         waiter->committed(waiter->context);
     }
-    TAILQ_REMOVE(&recorder->waiters, &marker, link);
 }
 
 struct recorder *recorder_new(struct event_base *base, struct store *store, struct secrets *secrets,
@@ -103,6 +102,7 @@ void recorder_add_request(struct recorder *recorder, struct record record, struc
 void recorder_await(struct recorder *recorder, struct commit_waiter *waiter)
 {
     waiter->waiting = true;
+    waiter->commit = recorder->commits;
     TAILQ_INSERT_TAIL(&recorder->waiters, waiter, link);
     /* It goes to the back of this turn's queue, behind every connection that is ready. */
     event_active(recorder->now, EV_TIMEOUT, 0);

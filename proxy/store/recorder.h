@@ -26,6 +26,7 @@ struct commit_waiter {
     void (*committed)(void *context);
     void *context;
     bool waiting;
+    uint64_t commit; /* the one that it waits for */
     TAILQ_ENTRY(commit_waiter) link;
 };
 

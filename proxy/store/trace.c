@@ -37,6 +37,7 @@ struct reading {
     struct open_calls open;    /* under way, the latest first */
     struct open_calls watched; /* writes that ended without a clear answer, the latest first */
     size_t watched_count;
+    struct map instances; /* an effect, to the server process that first named it */
     json_int_t records;
 };
 
@@ -82,13 +83,31 @@ static struct traits traits_of(struct call *write)
     return traits;
 }
 
+enum carrier carrier_of(const struct message *request)
+{
+    const char *name = message_header(request, CARRIER_HEADER);
+    int carrier = name ? word_index(carrier_names, name) : -1;
+    if (carrier >= 0)
+        return carrier;
+    return text_equal(request->method, MCP_METHOD) ? CARRIER_MCP_STDIO : CARRIER_HTTP;
+}
+
+static struct open_call *find_open(const struct reading *reading, uint64_t id)
+{
+    struct open_call *open = TAILQ_FIRST(&reading->open);
+    while (open && open->id != id)
+        open = TAILQ_NEXT(open, link);
+    return open;
+}
+
 struct attempt attempt_of(struct call *write, struct moment sent)
 {
     return (struct attempt){ .tool = &write->tool->promises,
                              .payload = call_payload(write),
                              .identity = call_identity(write),
                              .key = call_key_digest(write),
-                             .sent = sent,
+                             .nested = message_header(write->request, WITHIN_HEADER),
+ .sent = sent,
                              .answered = NEVER };
 }
 
@@ -117,7 +136,13 @@ static void read_request(struct reading *reading, struct record *record)
     attempt.fate = open->at_tool && treatment != TREAT_HOLD ? FATE_UNKNOWN : FATE_NOT_RUN;
     size_t count = open->attempt = trace->history.attempt_count;
     *ARRAY_PUSH(trace->history.attempts, trace->history.attempt_count) = attempt;
-    (void)ARRAY_PUSH(trace->details, count);
+    const char *within = message_header(open->request, WITHIN_HEADER);
+    const struct open_call *outer = within ? find_open(reading, strtoull(within, NULL, 10)) : NULL;
+    *ARRAY_PUSH(trace->details, count) = (struct attempt_detail){
+        .carrier = carrier_of(open->request), .outer = outer ? outer->attempt : NOWHERE
+    };
+    if (outer && outer->attempt != NOWHERE)
+        trace->history.attempts[outer->attempt].wraps = true;
 }
 
 static enum fate fate_of(struct call *write, const struct record *reply)
@@ -143,17 +168,49 @@ static void note_leftover(struct reading *reading, struct attempt *attempt, cons
             map_put(&leftovers->keyed, both, trace);
         attempt->inherited = first != NOWHERE && first != trace;
     }
+    /* An id of the clean run under a new key is a stub's constant, and names no effect. */
+    size_t owner = map_get(&leftovers->effects, attempt->effect);
+    if (trace != CLEAN_TRACE && owner != NOWHERE && digest_present(attempt->key) && !attempt->inherited && !attempt->tool->idempotent)
+        attempt->effect = (struct digest){ 0 };
     if (trace == CLEAN_TRACE) {
+        map_put(&leftovers->effects, attempt->effect, trace);
         map_put(&leftovers->clean, attempt->payload, leftovers->id_count);
         *ARRAY_PUSH(leftovers->ids, leftovers->id_count) = xstrdup(effect_id);
     }
+}
+
+/* "Exists already" or "is gone", said of what the clean run made or removed. */
+static void note_acceptance(struct reading *reading, struct attempt *attempt, const struct message *reply)
+{
+    struct map *accepted = &reading->leftovers->accepted;
+    int status = reply ? reply->status : 0;
+    if (reading->trace->id == CLEAN_TRACE && attempt->fate == FATE_ACCEPTED)
+        map_put(accepted, attempt->payload, CLEAN_TRACE);
+    else if (reading->trace->id != CLEAN_TRACE && (status == 404 || status == 409 || status == 410 || status == 422))
+        attempt->inherited = map_get(accepted, attempt->payload) != NOWHERE;
+}
+
+/* Each process of a server may count from 1, so the same id from two of them proves nothing. */
+static bool came_from_another_process(struct reading *reading, struct digest effect,
+                                      const struct message *reply)
+{
+    const char *instance = message_header(reply, INSTANCE_HEADER);
+    if (!instance)
+        return false;
+    size_t number = strtoul(instance, NULL, 10), first = map_get(&reading->instances, effect);
+    if (first == NOWHERE)
+        map_put(&reading->instances, effect, number);
+    return first != NOWHERE && first != number;
 }
 
 static void read_fate(struct reading *reading, struct open_call *open, const struct record *reply)
 {
     struct attempt *attempt = &reading->trace->history.attempts[open->attempt];
     open->at_tool = false;
+    reading->trace->met_mock |= reply->delivery == DELIVERY_MOCKED;
     attempt->fate = fate_of(open->call, reply);
+    if (reading->leftovers && reply->delivery == DELIVERY_ANSWERED)
+        note_acceptance(reading, attempt, reply->message);
     if (attempt->fate != FATE_ACCEPTED || !reply->message)
         return;
     free(open->effect_id);
@@ -162,7 +219,9 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
         attempt->effect = digest_pair(attempt->tool->id, digest_number(reply->effect));
     } else if (open->effect_id) {
         attempt->effect = digest_pair(attempt->tool->id, digest_text(open->effect_id));
-        if (reading->leftovers)
+        if (came_from_another_process(reading, attempt->effect, reply->message))
+            attempt->effect = (struct digest){ 0 };
+        else if (reading->leftovers && !message_header(reply->message, INSTANCE_HEADER))
             note_leftover(reading, attempt, open->effect_id);
     }
 }
@@ -182,10 +241,10 @@ static void read_answer(struct reading *reading, struct open_call *open,
     attempt->answer = record->view == VIEW_CUT && said == ANSWER_SUCCESS ? ANSWER_CUT : said;
     if (record->view == VIEW_HUNG_UP)
         attempt->answer = ANSWER_UNCLEAR;
-    reading->trace->details[open->attempt] = (struct attempt_detail){
-        record->view, record->symptom,
-        record->message && record->view != VIEW_HUNG_UP ? record->message->status : 0
-    };
+    struct attempt_detail *detail = &reading->trace->details[open->attempt];
+    detail->view = record->view;
+    detail->symptom = record->symptom;
+    detail->status = record->message && record->view != VIEW_HUNG_UP ? record->message->status : 0;
 }
 
 static void read_sighting(struct reading *reading, const struct open_call *lookup,
@@ -244,9 +303,7 @@ static void close_call(struct reading *reading, struct open_call *open)
 
 static void read_progress(struct reading *reading, const struct record *record)
 {
-    struct open_call *open = TAILQ_FIRST(&reading->open);
-    while (open && open->id != record->call)
-        open = TAILQ_NEXT(open, link);
+    struct open_call *open = find_open(reading, record->call);
     if (!open)
         return;
     bool is_write = open->attempt != NOWHERE;
@@ -309,6 +366,7 @@ bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
             next = TAILQ_NEXT(open, link);
             open_call_free(lists[i], open);
         }
+    map_release(&reading.instances);
     if (ok && trace->end && jget_int(trace->end, "records") != reading.records)
         ok = error_set(err, "the trace is damaged: some of its records are missing");
     if (!ok) {
@@ -319,6 +377,8 @@ bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
     if (history->sighting_count)
         qsort(history->sightings, history->sighting_count, sizeof(*history->sightings),
               compare_sightings);
+    history->counted = json_is_integer(json_object_get(trace->end, "effects"));
+    history->true_effects = (unsigned)jget_int(trace->end, "effects");
     const char *ending = jget_text(trace->end, "ending");
     int index = ending ? word_index(ending_names, ending) : -1;
     history->ending = index < 0 ? ENDING_RUNNING : (enum ending)index;
@@ -337,6 +397,8 @@ void leftovers_release(struct leftovers *leftovers)
 {
     map_release(&leftovers->keyed);
     map_release(&leftovers->clean);
+    map_release(&leftovers->accepted);
+    map_release(&leftovers->effects);
     for (size_t i = 0; i < leftovers->id_count; i++)
         free(leftovers->ids[i]);
     free(leftovers->ids);

@@ -9,12 +9,15 @@ struct attempt_detail {
     enum view view;
     enum symptom symptom;
     int status; /* that the agent saw, or 0 */
+    enum carrier carrier;
+    size_t outer; /* the attempt that a nested one was made for, or NOWHERE */
 };
 
 /* The effects that earlier traces made on an upstream that nothing resets. */
 struct leftovers {
     struct map keyed; /* key and effect together, to the trace that first had them */
     struct map clean; /* payload, to an index of `ids` */
+    struct map accepted, effects; /* the payloads and effects of the clean run */
     char **ids;       /* effect ids of the clean run */
     size_t id_count;
 };
@@ -26,6 +29,7 @@ struct trace {
     struct history history;         /* an attempt's `call` is the order of its request's record */
     struct attempt_detail *details; /* per attempt */
     size_t lookups;
+    bool met_mock;
     json_t *end; /* the note of its RECORD_END; NULL if it never ended */
 };
 
@@ -34,6 +38,8 @@ bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
                 struct leftovers *leftovers, struct trace *trace, struct error *err);
 void trace_release(struct trace *trace);
 
+/* What a stored request travelled on. */
+enum carrier carrier_of(const struct message *request);
 /* The agent's side of a write that has just been sent. */
 struct attempt attempt_of(struct call *write, struct moment sent);
 

@@ -1,0 +1,262 @@
+#include "wire/mcp.h"
+
+#include "contracts/exact.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LISTING_ID "retrytrap-tools-"
+#define PROTOCOL_META "io.modelcontextprotocol/"
+
+json_t *mcp_parse(const char *data, size_t len)
+{
+    json_t *batch = exact_parse(data, len);
+    bool ok = mcp_count(batch) > 0;
+    for (size_t i = 0; ok && i < mcp_count(batch); i++)
+        ok = jget_is(mcp_at(batch, i), "jsonrpc", "2.0");
+    if (ok)
+        return batch;
+    json_decref(batch);
+    return NULL;
+}
+
+size_t mcp_count(const json_t *batch)
+{
+    return json_is_array(batch) ? json_array_size(batch) : batch != NULL;
+}
+
+json_t *mcp_at(json_t *batch, size_t index)
+{
+    return json_is_array(batch) ? json_array_get(batch, index) : batch;
+}
+
+void mcp_dump(struct buffer *out, const json_t *message)
+{
+    exact_dump(out, message);
+}
+
+bool mcp_knows_method(const json_t *message)
+{
+    static const char *const starts[] = { "initialize", "ping",     "server/discover", "tools/",
+                                          "resources/", "prompts/", "notifications/",  "logging/",
+                                          "completion/", "subscriptions/" };
+    const char *method = jget_text(message, "method");
+    for (size_t i = 0; method && i < COUNT(starts); i++)
+        if (strchr(starts[i], '/') ? text_starts(method, starts[i]) : text_equal(method, starts[i]))
+            return true;
+    return false;
+}
+
+bool mcp_is_request(const json_t *message)
+{
+    return jget_text(message, "method") && json_object_get(message, "id");
+}
+
+bool mcp_is_response(const json_t *message)
+{
+    return json_object_get(message, "result") || json_object_get(message, "error");
+}
+
+static json_t *parameter(const json_t *message, const char *name)
+{
+    return json_object_get(json_object_get(message, "params"), name);
+}
+
+const char *mcp_tool_name(const json_t *call)
+{
+    return json_string_value(parameter(call, "name"));
+}
+
+json_t *mcp_arguments(const json_t *call)
+{
+    return parameter(call, "arguments");
+}
+
+bool mcp_is_call(const json_t *message)
+{
+    return mcp_is_request(message) && jget_is(message, "method", MCP_METHOD) &&
+           mcp_tool_name(message);
+}
+
+bool mcp_same_id(const json_t *a, const json_t *b)
+{
+    return json_equal(json_object_get(a, "id"), json_object_get(b, "id"));
+}
+
+bool mcp_cancels(const json_t *message, const json_t *request)
+{
+    return jget_is(message, "method", "notifications/cancelled") &&
+           json_equal(parameter(message, "requestId"), json_object_get(request, "id"));
+}
+
+bool mcp_reports_on(const json_t *message, const json_t *request)
+{
+    return jget_is(message, "method", "notifications/progress") &&
+           json_equal(parameter(message, "progressToken"),
+                      json_object_get(parameter(request, "_meta"), "progressToken"));
+}
+
+static void set_body(struct message *message, const json_t *value)
+{
+    message_add_header(message, "Content-Type", "application/json");
+    if (value)
+        exact_dump(&message->body, value);
+    else
+        buffer_add_text(&message->body, "{}");
+}
+
+struct message *mcp_request_new(const json_t *call)
+{
+    struct message *request = request_new(MCP_METHOD, mcp_tool_name(call));
+    set_body(request, mcp_arguments(call));
+    if (parameter(call, "_meta")) {
+        struct buffer meta = { 0 };
+        exact_dump(&meta, parameter(call, "_meta"));
+        message_add_header(request, MCP_META_HEADER, meta.data);
+        buffer_release(&meta);
+    }
+    return request;
+}
+
+/* Python's FastMCP gives a tool's text a second time as {"result": text}. */
+static bool merely_wraps_text(const json_t *structured)
+{
+    return json_object_size(structured) == 1 && jget_text(structured, "result") &&
+           !exact_number(json_object_get(structured, "result"));
+}
+
+/* What a result says: its structured content, else its text, as JSON where that is what it holds. */
+static json_t *result_value(const json_t *result)
+{
+    json_t *structured = json_object_get(result, "structuredContent"), *block;
+    if (structured && !json_is_null(structured) && !merely_wraps_text(structured))
+        return json_incref(structured);
+    json_t *values = json_array(), *texts = json_array();
+    size_t index;
+    json_array_foreach (json_object_get(result, "content"), index, block) {
+        json_t *text = json_object_get(block, "text");
+        json_t *value = exact_parse(json_string_value(text), json_string_length(text));
+        if (json_is_object(value) || json_is_array(value))
+            json_array_append(values, value);
+        else
+            json_array_append(texts, text);
+        json_decref(value);
+    }
+    json_t *chosen = json_array_size(values) || !json_array_size(texts) ? values : texts;
+    chosen = json_incref(json_array_size(chosen) == 1 ? json_array_get(chosen, 0) : chosen);
+    json_decref(values);
+    json_decref(texts);
+    return chosen;
+}
+
+static int error_status(const json_t *error)
+{
+    switch (jget_int(error, "code")) {
+    case -32042: /* a step in the browser comes first */
+        return MCP_CONTINUE;
+    case RPC_PARSE_ERROR: /* not JSON, no request, no such method or bad arguments */
+    case -32600:
+    case RPC_METHOD_NOT_FOUND:
+    case RPC_INVALID_PARAMS:
+    case -32020: /* wrong headers, capabilities or revision */
+    case -32021:
+    case -32022:
+        return MCP_REFUSED;
+    default:
+        return MCP_RPC_ERROR;
+    }
+}
+
+struct message *mcp_reply_new(const json_t *response)
+{
+    json_t *result = json_object_get(response, "result");
+    bool more = jget_is(result, "resultType", "input_required");
+    struct message *reply = reply_new(!result ? error_status(json_object_get(response, "error"))
+                                      : more  ? MCP_CONTINUE
+                                      : jget_bool(result, "isError") ? MCP_TOOL_ERROR
+                                                                     : 200);
+    json_t *task = jget_is(result, "resultType", "task") ? result : json_object_get(result, "task");
+    json_t *value = !result ? json_pack("{s:O?}", "error", json_object_get(response, "error"))
+                    : more  ? json_object()
+                    : task  ? json_incref(task)
+                            : result_value(result);
+    set_body(reply, value);
+    json_decref(value);
+    return reply;
+}
+
+json_t *mcp_result_new(const json_t *request, json_t *result)
+{
+    /* 2026-07-28 requires this member, and clients of earlier revisions accept it. */
+    json_object_set_new(result, "resultType", json_string("complete"));
+    return json_pack("{s:s,s:O?,s:o}", "jsonrpc", "2.0", "id", json_object_get(request, "id"),
+                     "result", result);
+}
+
+json_t *mcp_error_new(const json_t *request, int code, const char *text)
+{
+    return json_pack("{s:s,s:O?,s:{s:i,s:o}}", "jsonrpc", "2.0", "id",
+                     json_object_get(request, "id"), "error", "code", code, "message",
+                     jstring(text));
+}
+
+json_t *mcp_response_new(const json_t *call, const struct message *reply, const json_t *like)
+{
+    json_t *value = exact_parse(reply->body.data, reply->body.len);
+    json_t *message = json_object_get(json_object_get(value, "error"), "message");
+    bool failed = reply->status / 100 != 2;
+    json_t *text = failed && json_is_string(message)
+                       ? json_incref(message)
+                       : jstring_bytes(reply->body.data, reply->body.len);
+    json_t *result = json_pack("{s:[{s:s,s:o}]}", "content", "type", "text", "text", text);
+    const json_t *structured = json_object_get(json_object_get(like, "result"), "structuredContent");
+    if (failed)
+        json_object_set_new(result, "isError", json_true());
+    else if (merely_wraps_text(structured))
+        json_object_set_new(result, "structuredContent", json_pack("{s:O}", "result", text));
+    else if (like ? structured != NULL : json_is_object(value))
+        json_object_set(result, "structuredContent", value);
+    json_decref(value);
+    return mcp_result_new(call, result);
+}
+
+json_t *mcp_listing_new(const json_t *call, const char *cursor)
+{
+    json_t *params = json_object(), *meta = json_object(), *value;
+    const char *name;
+    json_object_foreach (parameter(call, "_meta"), name, value)
+        if (text_starts(name, PROTOCOL_META) && !text_starts(name, PROTOCOL_META "related-task"))
+            json_object_set(meta, name, value);
+    if (json_object_size(meta))
+        json_object_set(params, "_meta", meta);
+    json_decref(meta);
+    if (cursor)
+        json_object_set_new(params, "cursor", jstring(cursor));
+    char unique[9];
+    random_hex(unique, sizeof(unique) - 1);
+    return json_pack("{s:s,s:s+,s:s,s:o}", "jsonrpc", "2.0", "id", LISTING_ID, unique, "method",
+                     "tools/list", "params", params);
+}
+
+bool mcp_answers_listing(const json_t *response)
+{
+    const char *id = jget_text(response, "id");
+    return mcp_is_response(response) && id && text_starts(id, LISTING_ID);
+}
+
+const char *mcp_read_listing(const json_t *response, json_t *hints)
+{
+    const json_t *result = json_object_get(response, "result");
+    size_t index;
+    json_t *tool;
+    json_array_foreach (json_object_get(result, "tools"), index, tool) {
+        const json_t *notes = json_object_get(tool, "annotations");
+        json_object_set_new(hints, jget_text(tool, "name"),
+                            json_string(jget_bool(notes, "readOnlyHint")     ? "read"
+                                        : jget_bool(notes, "idempotentHint") ? "idempotent"
+                                                                             : ""));
+    }
+    const char *cursor = jget_text(result, "nextCursor");
+    return cursor && *cursor ? cursor : NULL;
+}
