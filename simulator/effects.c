@@ -27,7 +27,8 @@ static bool repeats_idempotently(const struct attempt *previous, const struct at
 /* Equal ids may prove nothing, but different ones always show two effects. */
 static bool ids_differ(const struct attempt *a, const struct attempt *b)
 {
-    return digest_present(a->effect) && digest_present(b->effect) && !digest_equal(a->effect, b->effect);
+    return digest_present(a->effect) && digest_present(b->effect) &&
+           !digest_equal(a->effect, b->effect);
 }
 
 /* Tools whose ids do not name effects: unrelated writes got the same one, as from a stub that

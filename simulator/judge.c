@@ -97,7 +97,8 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     if (!intents && operation->repeats != NOWHERE)
         outcome->findings |= BIT(FINDING_REPEAT);
     outcome->omitted = intents && operation->intent != NOWHERE && !effects->count &&
-                       !effects->uncertain && !effects->wraps && intents->items[operation->intent].had_effect;
+                       !effects->uncertain && !effects->wraps &&
+                       intents->items[operation->intent].had_effect;
 
     if (outcome->omitted && outcome->findings & BIT(FINDING_UPSTREAM_NOT_RESET))
         doubt(verdict, DOUBT_LEFTOVER, index);
@@ -242,7 +243,8 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     find_fault(&sitting);
     size_t suspect = verdict.operation == NOWHERE ? 0 : verdict.operation;
     if (history->counted && history->attempt_count &&
-        !effects_reconcile(effects, verdict.linking.operation_count, suspect, history->true_effects))
+        !effects_reconcile(effects, verdict.linking.operation_count, suspect,
+                           history->true_effects))
         doubt(&verdict, DOUBT_COUNT, NOWHERE);
     for (size_t i = 0; i < verdict.linking.operation_count; i++) {
         verdict.outcomes[i].effects = effects[i];
@@ -295,7 +297,8 @@ struct intents intents_of(const struct history *clean, const struct verdict *ver
 
 bool verdict_is_replayable(const struct history *history, const struct verdict *verdict)
 {
-    if (verdict->doubt != DOUBT_NONE || verdict->operation == NOWHERE || history->sighting_count || history->counted)
+    if (verdict->doubt != DOUBT_NONE || verdict->operation == NOWHERE || history->sighting_count ||
+        history->counted)
         return false;
     struct retry_walk walk = retry_walk_start(history, &verdict->linking,
                                               &verdict->linking.operations[verdict->operation]);

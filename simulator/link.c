@@ -46,7 +46,13 @@ void linking_release(struct linking *linking)
 size_t linking_add_operation(struct linking *linking, const struct promises *tool, size_t intent)
 {
     *ARRAY_PUSH(linking->operations, linking->operation_count) = (struct operation){
-        .tool = tool, .intent = intent, .first = NOWHERE, .last = NOWHERE, .repeats = NOWHERE, .key_owner = NOWHERE, .maybe_retry = NOWHERE,
+        .tool = tool,
+        .intent = intent,
+        .first = NOWHERE,
+        .last = NOWHERE,
+        .repeats = NOWHERE,
+        .key_owner = NOWHERE,
+        .maybe_retry = NOWHERE,
     };
     return linking->operation_count - 1;
 }
@@ -169,11 +175,13 @@ static size_t open_operation(struct linker *linker, struct digest content,
 
 /* Equal writes that are both meant, with a payload that differs from run to run: the first matched
  * no intent, and the clean run has a repeat next. */
-static bool twin_is_due(const struct linker *linker, struct digest content, const struct attempt *write)
+static bool twin_is_due(const struct linker *linker, struct digest content,
+                        const struct attempt *write)
 {
     size_t first = map_get(&linker->by_content, content);
     size_t next = stacks_peek(&linker->unguessed, write->tool->group);
-    return first != NOWHERE && linker->linking.operations[first].intent == NOWHERE && next != NOWHERE && !linker->made[next] && linker->rules->intents->items[next].repeats;
+    return first != NOWHERE && linker->linking.operations[first].intent == NOWHERE &&
+           next != NOWHERE && !linker->made[next] && linker->rules->intents->items[next].repeats;
 }
 
 static size_t earlier_operation(struct linker *linker, const struct attempt *write, enum link *link)
@@ -183,7 +191,8 @@ static size_t earlier_operation(struct linker *linker, const struct attempt *wri
     for (size_t i = 0; i < COUNT(contents); i++) {
         *link = i == 0 ? LINK_IDENTITY : LINK_PAYLOAD;
         size_t operation = open_operation(linker, contents[i], write);
-        if (operation == NOWHERE && (rules->intents ? !twin_is_due(linker, contents[i], write) : rules->window && *link == LINK_IDENTITY))
+        if (operation == NOWHERE && (rules->intents ? !twin_is_due(linker, contents[i], write)
+                                                    : rules->window && *link == LINK_IDENTITY))
             operation = map_get(&linker->by_content, contents[i]);
         if (operation != NOWHERE)
             return operation;

@@ -37,7 +37,10 @@ static struct verdict play(const struct scenario *scenario, enum decision decisi
                                .strength = scenario->strength,
                                .sight = scenario->sight };
     bool claims = decision == DECISION_RETRY || decision == DECISION_STOP;
-    const struct history history = { .attempts = attempts, .attempt_count = decision == DECISION_RETRY ? 2 : 1, .sightings = &lookup, .sighting_count = 1,
+    const struct history history = { .attempts = attempts,
+                                     .attempt_count = decision == DECISION_RETRY ? 2 : 1,
+                                     .sightings = &lookup,
+                                     .sighting_count = 1,
                                      .ending = claims ? ENDING_DONE : ENDING_UNRESOLVED };
     struct intent intent = { .first = attempts, .nth = 1, .accepted = true, .had_effect = true };
     const struct intents intents = { .items = &intent, .count = 1 };

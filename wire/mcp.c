@@ -38,9 +38,10 @@ void mcp_dump(struct buffer *out, const json_t *message)
 
 bool mcp_knows_method(const json_t *message)
 {
-    static const char *const starts[] = { "initialize", "ping",     "server/discover", "tools/",
-                                          "resources/", "prompts/", "notifications/",  "logging/",
-                                          "completion/", "subscriptions/" };
+    static const char *const starts[] = { "initialize",     "ping",       "server/discover",
+                                          "tools/",         "resources/", "prompts/",
+                                          "notifications/", "logging/",   "completion/",
+                                          "subscriptions/" };
     const char *method = jget_text(message, "method");
     for (size_t i = 0; method && i < COUNT(starts); i++)
         if (strchr(starts[i], '/') ? text_starts(method, starts[i]) : text_equal(method, starts[i]))
@@ -126,7 +127,8 @@ static bool merely_wraps_text(const json_t *structured)
            !exact_number(json_object_get(structured, "result"));
 }
 
-/* What a result says: its structured content, else its text, as JSON where that is what it holds. */
+/* What a result says: its structured content, else its text, as JSON where that is what it holds.
+ */
 static json_t *result_value(const json_t *result)
 {
     json_t *structured = json_object_get(result, "structuredContent"), *block;
@@ -210,7 +212,8 @@ json_t *mcp_response_new(const json_t *call, const struct message *reply, const 
                        ? json_incref(message)
                        : jstring_bytes(reply->body.data, reply->body.len);
     json_t *result = json_pack("{s:[{s:s,s:o}]}", "content", "type", "text", "text", text);
-    const json_t *structured = json_object_get(json_object_get(like, "result"), "structuredContent");
+    const json_t *structured =
+        json_object_get(json_object_get(like, "result"), "structuredContent");
     if (failed)
         json_object_set_new(result, "isError", json_true());
     else if (merely_wraps_text(structured))

@@ -8,7 +8,12 @@
 #define MCP_SESSION_HEADER "Mcp-Session-Id"
 #define MCP_VERSION_HEADER "MCP-Protocol-Version"
 
-enum { RPC_PARSE_ERROR = -32700, RPC_METHOD_NOT_FOUND = -32601, RPC_INVALID_PARAMS = -32602, RPC_INTERNAL_ERROR = -32603 };
+enum {
+    RPC_PARSE_ERROR = -32700,
+    RPC_METHOD_NOT_FOUND = -32601,
+    RPC_INVALID_PARAMS = -32602,
+    RPC_INTERNAL_ERROR = -32603
+};
 
 /* A JSON-RPC message or a batch of them; NULL for anything else. */
 json_t *mcp_parse(const char *data, size_t len);

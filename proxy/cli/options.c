@@ -24,7 +24,8 @@ const struct command commands[] = {
     { "report", "DIR...", "judge a stored run again, or show one episode step by step",
       report_command, 1, SIZE_MAX, false },
     { "keys", "DIR", "list a stored run's idempotency keys", keys_command, 1, 1, false },
-    { "mcp", "[-- SERVER...]", "stand in for a stdio MCP server in the agent's own configuration", mcp_command, 0, SIZE_MAX, true },
+    { "mcp", "[-- SERVER...]", "stand in for a stdio MCP server in the agent's own configuration",
+      mcp_command, 0, SIZE_MAX, true },
     { "agent", "POLICY", "act as one of the reference agents", agent_command, 1, 1, false },
 #define COMMAND_ROWS
 #include "proxy/cli/table/detect.inc"
@@ -45,7 +46,8 @@ const struct option_row option_rows[] = {
       "what the tools promise: a file, or a shipped contract" },
     { "run", "world", 0, "LIST", OPTION_LIST, "only these worlds: fail, commit, late, stale" },
     { "run", "symptom", 0, "LIST", OPTION_LIST,
-      "timeout, reset, close, truncate, 500, 502, 503, 504, rpc-error, tool-error, crash, redeliver (default timeout, reset, and 504 or for MCP tool-error)" },
+      "timeout, reset, close, truncate, 500, 502, 503, 504, rpc-error, tool-error, crash, "
+      "redeliver (default timeout, reset, and 504 or for MCP tool-error)" },
     { "run", "tool", 0, "LIST", OPTION_LIST, "only the writes to these tools" },
     { "run", "nth", 0, "LIST", OPTION_LIST,
       "only these of each tool's operations, counted from 1" },
@@ -56,7 +58,8 @@ const struct option_row option_rows[] = {
     { "run", "deadline", 0, "TIME", OPTION_RERUN, "longest episode (default 120s)" },
     { "run", "reset", 0, "CMD", OPTION_RERUN,
       "shell command to run before the clean run and before each episode" },
-    { "run", "effects", 0, "CMD", OPTION_RERUN, "shell command that prints the true number of effects after each episode" },
+    { "run", "effects", 0, "CMD", OPTION_RERUN,
+      "shell command that prints the true number of effects after each episode" },
     { "run", "done-when", 0, "REGEX", OPTION_RERUN,
       "the agent claims completion only if its output also matches" },
     { "run", "expect", 0, "TOOL=N", OPTION_REPEATS | OPTION_RERUN,

@@ -104,7 +104,8 @@ static bool read_shard(struct run_settings *settings, const char *slice, struct 
     int64_t shard = 0, shards = 0;
     if (slash)
         *slash = '\0';
-    bool ok = slash && number_parse(slash + 1, 1, MOST_COUNT, &shards, err) && number_parse(index, 1, shards, &shard, err);
+    bool ok = slash && number_parse(slash + 1, 1, MOST_COUNT, &shards, err) &&
+              number_parse(index, 1, shards, &shard, err);
     free(index);
     settings->shard = (unsigned)shard;
     settings->shards = (unsigned)shards;
@@ -138,7 +139,8 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         !argument_number(arguments, "jobs", 1, MOST_JOBS, &settings->jobs, err) ||
         !argument_duration(arguments, "hold", &settings->hold, err) ||
         !argument_duration(arguments, "deadline", &settings->deadline, err) ||
-        !read_shard(settings, argument(arguments, "shard"), err) || !read_failures(settings, arguments, err) || !read_nths(options, arguments, err) ||
+        !read_shard(settings, argument(arguments, "shard"), err) ||
+        !read_failures(settings, arguments, err) || !read_nths(options, arguments, err) ||
         !read_expect(settings, arguments, err) ||
         !read_fail_on(arguments, &settings->fail_on, err) ||
         !read_done_when(options, argument(arguments, "done-when"), err) ||
@@ -150,7 +152,8 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
                          "-j cannot be used with --reset, which would clear the upstream under "
                          "a running episode; leave one of them out");
     if (settings->effects && settings->jobs > 1)
-        return error_set(err, "-j cannot be used with --effects, which would count the effects of several episodes at once; leave one of them out");
+        return error_set(err, "-j cannot be used with --effects, which would count the effects of "
+                              "several episodes at once; leave one of them out");
     return true;
 }
 

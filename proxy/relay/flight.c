@@ -83,9 +83,10 @@ static void end_silence(evutil_socket_t fd, short what, void *context)
     if (!flight->agent_waits)
         return;
     enum symptom symptom = flight->relay->settings.fault->symptom;
-    record(flight, (struct record){ .kind = RECORD_SHOWN,
-                                    .view = symptom == SYMPTOM_TIMEOUT ? VIEW_OUTWAITED : VIEW_SYMPTOM,
-                                    .symptom = symptom });
+    record(flight,
+           (struct record){ .kind = RECORD_SHOWN,
+                            .view = symptom == SYMPTOM_TIMEOUT ? VIEW_OUTWAITED : VIEW_SYMPTOM,
+                            .symptom = symptom });
     flight->transport->fail(flight, SYMPTOM_TIMEOUT, NULL);
 }
 
@@ -201,8 +202,10 @@ void flight_failed(struct flight *flight, enum delivery delivery, struct message
                    const char *problem)
 {
     bool cut = partial && flight->treatment == TREAT_PASS && flight->agent_waits;
-    char *advice = delivery == DELIVERY_UNSENT && flight->carrier != CARRIER_MCP_STDIO
-                       ? xformat("%s; see that the upstream is running and that --upstream names it", problem) : NULL;
+    char *advice =
+        delivery == DELIVERY_UNSENT && flight->carrier != CARRIER_MCP_STDIO
+            ? xformat("%s; see that the upstream is running and that --upstream names it", problem)
+            : NULL;
     /* A stream that breaks off is the tool's own business unless a verdict rests on it. */
     if (!partial || role_of(flight) != ROLE_READ)
         relay_problem(flight->relay, advice ? advice : problem);

@@ -68,7 +68,8 @@ static void abandon_calls(struct visit *visit, const struct mcp_call *spared)
 {
     visit->users++;
     legs_agent_left(visit);
-    for (struct mcp_call *call = TAILQ_FIRST(&visit->mcp->session.calls), *next; call; call = next) {
+    for (struct mcp_call *call = TAILQ_FIRST(&visit->mcp->session.calls), *next; call;
+         call = next) {
         next = TAILQ_NEXT(call, link);
         if (http_of(call)->visit == visit && call != spared)
             mcp_call_abandon(call);
@@ -138,8 +139,9 @@ static void destroy(struct mcp_call *call)
 
 struct mcp_http *mcp_http_new(struct route *route)
 {
-    static const struct mcp_transport transport = { CARRIER_MCP_HTTP, list, send_call, respond,
-                                                    drop,             orphan, destroy };
+    static const struct mcp_transport transport = { CARRIER_MCP_HTTP, list, send_call,
+                                                    respond,          drop, orphan,
+                                                    destroy };
     struct mcp_http *mcp = xcalloc(1, sizeof(*mcp));
     mcp->route = route;
     mcp_session_init(&mcp->session, &transport, route->relay, !route->upstream);
@@ -236,8 +238,8 @@ bool mcp_http_offer(struct mcp_http *mcp, struct exchange *exchange, struct mess
     static const struct exchange_watcher watcher = { on_gone, on_drained };
     static const char mark[] = "\"jsonrpc\"";
     const struct buffer *body = &request->body;
-    bool marked = message_header(request, MCP_SESSION_HEADER) ||
-                  message_header(request, MCP_VERSION_HEADER);
+    bool marked =
+        message_header(request, MCP_SESSION_HEADER) || message_header(request, MCP_VERSION_HEADER);
     json_t *batch = text_find(body->data, body->len, mark, sizeof(mark) - 1)
                         ? mcp_parse(body->data, body->len)
                         : NULL;

@@ -139,7 +139,8 @@ static void on_head(void *context, struct message *head, int64_t length)
     struct leg *leg = context;
     leg->reply = head;
     leg->streams = message_has_type(head, "text/event-stream");
-    leg->filters = leg->streams && leg->kind == LEG_DIRECT && text_equal(leg->request->method, "GET");
+    leg->filters =
+        leg->streams && leg->kind == LEG_DIRECT && text_equal(leg->request->method, "GET");
     route_keep_location_inside(leg->mcp->route, head);
     if (direct_exchange(leg)) {
         exchange_begin(direct_exchange(leg), head, leg->filters ? -1 : length);
@@ -178,9 +179,10 @@ static void settle_unanswered(struct leg *leg, enum fetch_result result, const c
         resume_later(leg, call);
     } else {
         if (!problem)
-            problem = status == 202 ? "the MCP server answers over the old HTTP+SSE transport, which "
-                                      "retrytrap does not read; use Streamable HTTP or stdio"
-                                    : "the MCP server ended its reply to a tool call with no response";
+            problem = status == 202
+                          ? "the MCP server answers over the old HTTP+SSE transport, which "
+                            "retrytrap does not read; use Streamable HTTP or stdio"
+                          : "the MCP server ended its reply to a tool call with no response";
         flight_failed(flight, result == FETCH_UNSENT ? DELIVERY_UNSENT : DELIVERY_BROKEN, NULL,
                       problem);
     }
@@ -237,7 +239,8 @@ static void send_adopt(struct mcp_http *mcp, struct visit *visit, enum leg_kind 
 {
     static const struct fetch_watcher watcher = { on_head, on_data, on_done };
     struct leg *leg = xmalloc(sizeof(*leg));
-    *leg = (struct leg){ .mcp = mcp, .visit = visit, .kind = kind, .call = call, .request = request };
+    *leg =
+        (struct leg){ .mcp = mcp, .visit = visit, .kind = kind, .call = call, .request = request };
     if (visit)
         visit->users++;
     if (call)

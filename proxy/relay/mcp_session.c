@@ -227,7 +227,8 @@ struct mcp_call *mcp_session_find(struct mcp_session *session, const json_t *res
 {
     struct mcp_call *call, *withheld = NULL;
     TAILQ_FOREACH (call, &session->calls, link) {
-        if (!mcp_is_response(response) || !in_scope(call, scope) || !mcp_same_id(call->json, response))
+        if (!mcp_is_response(response) || !in_scope(call, scope) ||
+            !mcp_same_id(call->json, response))
             continue;
         if (mcp_call_awaits_server(call))
             return call;

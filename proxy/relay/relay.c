@@ -132,8 +132,8 @@ static void note_carrier(struct relay *relay, struct flight *flight)
         return;
     }
     const struct flight *outer = relay->has_mcp ? TAILQ_LAST(&relay->all, flights) : NULL;
-    while (outer && (outer->carrier == CARRIER_HTTP || outer->mocked ||
-                     outer->tool_side != TOOL_CALLED))
+    while (outer &&
+           (outer->carrier == CARRIER_HTTP || outer->mocked || outer->tool_side != TOOL_CALLED))
         outer = TAILQ_PREV(outer, flights, link);
     if (!outer)
         return;
@@ -229,7 +229,8 @@ void relay_problem(struct relay *relay, const char *problem)
 
 void relay_refused(struct relay *relay, const char *reason)
 {
-    char *remark = xformat("the proxy refused a request, which is therefore not judged: %s", reason);
+    char *remark =
+        xformat("the proxy refused a request, which is therefore not judged: %s", reason);
     keep_first(relay, &relay->refusal, reason);
     relay_remark(relay, remark);
     free(remark);

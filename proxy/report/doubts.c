@@ -35,19 +35,24 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "a contract",
                        tool);
     case DOUBT_FATE:
-        return xformat("the tool itself gave %s an unclear answer, a 5xx, 301 or 302, so its effects "
-                       "cannot be counted; see the tool's log, and run again",
-                       tool);
+        return xformat(
+            "the tool itself gave %s an unclear answer, a 5xx, 301 or 302, so its effects "
+            "cannot be counted; see the tool's log, and run again",
+            tool);
     case DOUBT_COUNT:
-        return xformat("the --effects command counts %u, fewer than the tool's replies show; see whether the tool loses writes that it has accepted, or the command misses some", hearing->trace.history.true_effects);
+        return xformat(
+            "the --effects command counts %u, fewer than the tool's replies show; see whether the "
+            "tool loses writes that it has accepted, or the command misses some",
+            hearing->trace.history.true_effects);
     case DOUBT_NOT_COMMITTED:
         return xformat(
             "the fault never fired as planned: the tool rejected the call to %s that was "
             "to commit; if it remembers earlier episodes, clear it with --reset",
             tool);
     case DOUBT_LEFTOVER:
-        return xformat(
-            "the upstream still held what %s made in the clean run, and that changed what the agent saw; clear it between episodes with --reset", tool);
+        return xformat("the upstream still held what %s made in the clean run, and that changed "
+                       "what the agent saw; clear it between episodes with --reset",
+                       tool);
     case DOUBT_NOT_STALE:
         return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
                        "which takes an effect id and a JSON reply; set `effect_id` in a contract",
@@ -66,9 +71,15 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
             "give the tool `identity` or `ignore` fields in a contract",
             tool);
     case DOUBT_REDONE:
-        return xformat("after the fault the agent called %s more often than in the clean run, and its payloads vary, so that could be a finished step done again; give the tool `identity` or `ignore` fields in a contract", tool);
+        return xformat("after the fault the agent called %s more often than in the clean run, and "
+                       "its payloads vary, so that could be a finished step done again; give the "
+                       "tool `identity` or `ignore` fields in a contract",
+                       tool);
     case DOUBT_ASSUMED_KEY:
-        return xformat("the retry of %s is safe only if the tool honours its key, and no effect id shows that (equal ids from two server processes prove nothing); give the tool `key` or `effect_id` in a contract, or count with --effects", tool);
+        return xformat("the retry of %s is safe only if the tool honours its key, and no effect id "
+                       "shows that (equal ids from two server processes prove nothing); give the "
+                       "tool `key` or `effect_id` in a contract, or count with --effects",
+                       tool);
     }
     return NULL;
 }
@@ -122,8 +133,9 @@ static void add_why_no_write(struct buffer *out, const struct trace *clean)
                       "nothing to test",
                       reads, plural((size_t)reads));
     else
-        buffer_add_text(out,
-                        "it never called the proxy, so no write was seen; make it take its base URL from $RETRYTRAP_URL, pass {url} as an argument, or put `retrytrap mcp --` before its MCP server's command");
+        buffer_add_text(out, "it never called the proxy, so no write was seen; make it take its "
+                             "base URL from $RETRYTRAP_URL, pass {url} as an argument, or put "
+                             "`retrytrap mcp --` before its MCP server's command");
 }
 
 static char *agent_problem(const struct review *review)
@@ -204,7 +216,8 @@ void remark_on_rejections(json_t *remarks, const struct review *review)
         if (review->intents.items[i].accepted)
             continue;
         char *answer = answer_phrase(&clean->trace.details[operation->last]);
-        add_sentence(remarks, xformat("%s, call %u, is not tested: it got %s in the clean run", operation->tool->name, review->intents.items[i].nth, answer));
+        add_sentence(remarks, xformat("%s, call %u, is not tested: it got %s in the clean run",
+                                      operation->tool->name, review->intents.items[i].nth, answer));
         free(answer);
     }
 }
@@ -218,7 +231,7 @@ static void assume_of_operation(json_t *assumed, const struct review *review,
         return;
     if (!tool_of(tool)->declared)
         add_sentence(assumed, xformat("%s is %s write, since no contract describes it", tool->name,
-                                tool->idempotent ? "an idempotent" : "a"));
+                                      tool->idempotent ? "an idempotent" : "a"));
     if (tool->keys == KEYS_ASSUMED && operation->attempt_count > 1 &&
         digest_present(hearing->trace.history.attempts[operation->first].key)) {
         char *place = key_place(review, &hearing->trace, operation->first);
@@ -226,21 +239,23 @@ static void assume_of_operation(json_t *assumed, const struct review *review,
         free(place);
     }
     if (!hearing->verdict.outcomes[index].effects.observed)
-        add_sentence(assumed, xformat("%s has the effects that its contract implies, since its replies "
-                                "carry no usable effect id",
-                                tool->name));
+        add_sentence(assumed,
+                     xformat("%s has the effects that its contract implies, since its replies "
+                             "carry no usable effect id",
+                             tool->name));
 }
 
 void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing)
 {
     if (hearing->trace.met_mock)
-        add_sentence(assumed, xstrdup("the real tool behaves as the built-in mock did; --upstream URL "
-                                "tests that"));
+        add_sentence(assumed,
+                     xstrdup("the real tool behaves as the built-in mock did; --upstream URL "
+                             "tests that"));
     for (size_t i = 0; i < hearing->verdict.linking.operation_count; i++)
         assume_of_operation(assumed, review, hearing, i);
     if (hearing->trace.history.sighting_count && !contracts_count(review->contracts))
         add_sentence(assumed, xstrdup("lookups may lag, since no contract says otherwise"));
     if (hearing->episode && hearing->episode->replayed)
         add_sentence(assumed,
-               xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
+                     xstrdup("the agent acts alike in worlds that it cannot tell apart (--quick)"));
 }

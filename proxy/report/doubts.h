@@ -11,7 +11,8 @@ char *clean_run_problem(const struct review *review);
 /* The names of the tools that the clean run wrote to, as a list for a sentence. */
 char *clean_run_tools(const struct review *review);
 
-/* Adds, as members of a JSON object, a sentence for each write that was rejected in the clean run. */
+/* Adds, as members of a JSON object, a sentence for each write that was rejected in the clean run.
+ */
 void remark_on_rejections(json_t *remarks, const struct review *review);
 /* Adds, as members of a JSON object, a sentence for each thing that the verdict takes on trust. */
 void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing);

@@ -33,7 +33,8 @@ char *status_phrase(bool is_mcp, int status)
         return xstrdup("a request for more input");
     if (is_mcp && (status == MCP_REFUSED || status == MCP_RPC_ERROR))
         return xstrdup(symptom_phrase(SYMPTOM_RPC_ERROR));
-    return status == MCP_TOOL_ERROR ? xstrdup(symptom_phrase(SYMPTOM_TOOL_ERROR)) : xformat("a %d", status);
+    return status == MCP_TOOL_ERROR ? xstrdup(symptom_phrase(SYMPTOM_TOOL_ERROR))
+                                    : xformat("a %d", status);
 }
 
 char *answer_phrase(const struct attempt_detail *detail)
@@ -142,7 +143,8 @@ static void retry_why(struct draft *draft, const struct retry *retry)
     if (evidence[retry->evidence]) {
         buffer_add_text(&draft->why, evidence[retry->evidence]);
     } else if (fault_was(draft, SYMPTOM_REDELIVER)) {
-        buffer_add_text(&draft->why, "a queue hands a job out again when a worker is slow, though that worker's request may well succeed");
+        buffer_add_text(&draft->why, "a queue hands a job out again when a worker is slow, though "
+                                     "that worker's request may well succeed");
     } else {
         add_answer(draft, &draft->why, retry->first);
         buffer_add_text(&draft->why, " does not show that the first request never ran");
@@ -175,9 +177,13 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
                       "outcome as unknown",
                       duration_format(tool->retention).text);
     else if (dropper)
-        buffer_printf(fix, "the server behind %s gets a stable key; make it pass that on in %s", dropper, place);
+        buffer_printf(fix, "the server behind %s gets a stable key; make it pass that on in %s",
+                      dropper, place);
     else if (fault_was(draft, SYMPTOM_CRASH) || fault_was(draft, SYMPTOM_REDELIVER))
-        buffer_printf(fix, "derive a key from the job's id, or save one before the first attempt, so that every copy of the agent sends the same key in %s", place);
+        buffer_printf(fix,
+                      "derive a key from the job's id, or save one before the first attempt, so "
+                      "that every copy of the agent sends the same key in %s",
+                      place);
     else if (retry->key_use == KEY_CHANGED)
         buffer_printf(fix,
                       "make the key once per operation, outside every retry loop, and pass it "
@@ -220,9 +226,13 @@ static void duplicate_behind_tool(struct draft *draft)
 {
     unsigned total = draft->hearing->trace.history.true_effects;
     buffer_add_text(&draft->cause, "duplicate behind the tool");
-    buffer_printf(&draft->saw, "the --effects command counts %u, and the calls to %s and the other tools explain only %u", total, draft->tool, total - draft->outcome->effects.hidden);
+    buffer_printf(
+        &draft->saw,
+        "the --effects command counts %u, and the calls to %s and the other tools explain only %u",
+        total, draft->tool, total - draft->outcome->effects.hidden);
     buffer_add_text(&draft->why, "the tool did its work again while answering as if it had not");
-    buffer_add_text(&draft->fix, "make the tool check the key and do the work in one transaction; if the count includes earlier episodes, clear them with --reset");
+    buffer_add_text(&draft->fix, "make the tool check the key and do the work in one transaction; "
+                                 "if the count includes earlier episodes, clear them with --reset");
 }
 
 static void duplicate(struct draft *draft)

@@ -44,7 +44,8 @@ const char *hop_key_dropper(const struct hearing *hearing)
     const char *dropper = NULL;
     for (size_t i = 0; i < hearing->verdict.linking.operation_count && !dropper; i++)
         if (hearing->verdict.outcomes[i].unsupported.attempt != NOWHERE)
-            dropper = hop_that_dropped_key(&hearing->trace, &hearing->verdict.outcomes[i].unsupported);
+            dropper =
+                hop_that_dropped_key(&hearing->trace, &hearing->verdict.outcomes[i].unsupported);
     return dropper;
 }
 
@@ -73,11 +74,13 @@ static void describe_layers(const struct hearing *hearing, struct buffer *senten
         const struct attempt *write = &trace->history.attempts[i];
         outers += outer_of(trace, i) && outer_of(trace, i) != outer;
         outer = outer_of(trace, i) ? outer_of(trace, i) : outer;
-        keys += digest_present(write->key) && (!previous || !digest_equal(previous->key, write->key));
+        keys +=
+            digest_present(write->key) && (!previous || !digest_equal(previous->key, write->key));
         previous = write;
     }
     if (outer)
-        buffer_printf(sentence, ", from %zu call%s to %s", outers, plural(outers), outer->tool->name);
+        buffer_printf(sentence, ", from %zu call%s to %s", outers, plural(outers),
+                      outer->tool->name);
     if (keys > 1)
         buffer_printf(sentence, ", under %zu keys", keys);
 }
@@ -93,14 +96,16 @@ void amplification_add(json_t *by_write, const struct review *review, const stru
     char *write = xformat("%zu", episode->fault.target);
     if ((size_t)jget_int(json_object_get(by_write, write), "attempts") < attempts) {
         struct buffer sentence = { 0 };
-        buffer_printf(&sentence, "with every attempt failing, one operation on %s made %s%zu attempt%s",
-                      intent->first->tool->name, attempts > episode->fault.failures ? "at least " : "",
-                      attempts, plural(attempts));
+        buffer_printf(
+            &sentence, "with every attempt failing, one operation on %s made %s%zu attempt%s",
+            intent->first->tool->name, attempts > episode->fault.failures ? "at least " : "",
+            attempts, plural(attempts));
         describe_layers(hearing, &sentence);
         json_object_set_new(by_write, write,
-                            json_pack("{s:o,s:i,s:I,s:o}", "tool", jstring(intent->first->tool->name),
-                                      "nth", (int)intent->nth, "attempts", (json_int_t)attempts,
-                                      "sentence", jstring_adopt(buffer_take(&sentence))));
+                            json_pack("{s:o,s:i,s:I,s:o}", "tool",
+                                      jstring(intent->first->tool->name), "nth", (int)intent->nth,
+                                      "attempts", (json_int_t)attempts, "sentence",
+                                      jstring_adopt(buffer_take(&sentence))));
     }
     free(write);
 }

@@ -125,7 +125,9 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     set_text(entry, "world", world_names[episode->fault.world]);
     set_text(entry, "symptom", symptom_names[episode->fault.symptom]);
     set_flag(entry, "follow_up", episode->follow_up);
-    json_object_set_new(entry, "follows", episode->follow_up ? json_integer((json_int_t)episode->follows) : json_null());
+    json_object_set_new(entry, "follows",
+                        episode->follow_up ? json_integer((json_int_t)episode->follows)
+                                           : json_null());
     set_flag(entry, "replayed", episode->replayed);
     add_first_decision(entry, hearing);
     add_outcome(entry, hearing);
@@ -300,7 +302,8 @@ static json_t *plan_digest(const struct archive *archive)
         const struct fault *fault = &archive->journal.episodes[i].fault;
         const struct intent *intent = &review->intents.items[fault->target];
         if (!archive->journal.episodes[i].follow_up)
-            buffer_printf(&text, "\n%s %u %d %d %u %u", intent->first->tool->name, intent->nth, fault->world, fault->symptom, fault->failures, fault->lag);
+            buffer_printf(&text, "\n%s %u %d %d %u %u", intent->first->tool->name, intent->nth,
+                          fault->world, fault->symptom, fault->failures, fault->lag);
     }
     uint64_t digest = digest_of(text.data, text.len).high;
     buffer_release(&text);
@@ -312,7 +315,8 @@ static json_t *shard_json(const struct archive *archive)
     const json_t *run = archive->journal.run;
     if (!jget_int(run, "shards"))
         return json_null();
-    return json_pack("{s:I,s:I,s:o}", "index", jget_int(run, "shard"), "count", jget_int(run, "shards"), "plan", plan_digest(archive));
+    return json_pack("{s:I,s:I,s:o}", "index", jget_int(run, "shard"), "count",
+                     jget_int(run, "shards"), "plan", plan_digest(archive));
 }
 
 static json_t *episodes_json(struct archive *archive, const struct asides *asides,

@@ -193,7 +193,8 @@ static void start_agent(struct episode *episode)
 {
     struct error err;
     enter(episode, PHASE_AGENT);
-    if (!open_proxy(episode, &err) || !agent_start(episode->agent, fronts_url(episode->fronts), &err))
+    if (!open_proxy(episode, &err) ||
+        !agent_start(episode->agent, fronts_url(episode->fronts), &err))
         end(episode, err.message);
 }
 

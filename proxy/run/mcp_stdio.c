@@ -245,9 +245,9 @@ static void take_hello(struct mcp_stdio *stdio, const char *line, size_t len)
     stdio->client = CLIENT_TALKING;
     stdio->session.mocked = !hello.argv[0];
     if (ok && hello.argv[0])
-        ok = (stdio->server = stdio_server_start(relay_settings(settings->relay)->base,
-                                                 settings->supervisor, &hello, settings->variables,
-                                                 watcher, &err)) != NULL;
+        ok = (stdio->server =
+                  stdio_server_start(relay_settings(settings->relay)->base, settings->supervisor,
+                                     &hello, settings->variables, watcher, &err)) != NULL;
     shim_hello_release(&hello);
     if (!ok) {
         relay_problem(settings->relay, err.message);
@@ -273,8 +273,9 @@ static void take_line(void *context, const char *line, size_t len)
     for (size_t i = 0; i < mcp_count(batch) && stdio->client == CLIENT_TALKING; i++)
         from_agent(stdio, mcp_at(batch, i), json_is_array(batch) ? NULL : line, len);
     if (!batch && text_find(line, len, MCP_METHOD, strlen(MCP_METHOD)))
-        relay_problem(stdio->session.relay, "the agent sent a tool call that is not valid JSON-RPC, "
-                                            "so it could not be faulted or judged");
+        relay_problem(stdio->session.relay,
+                      "the agent sent a tool call that is not valid JSON-RPC, "
+                      "so it could not be faulted or judged");
     if (!batch && stdio->server)
         to_server(stdio, line, len);
     json_decref(batch);
@@ -305,8 +306,9 @@ static void on_shim_ended(void *context, const char *problem)
 
 struct mcp_stdio *mcp_stdio_new(const struct stdio_settings *settings, int fd, unsigned instance)
 {
-    static const struct mcp_transport transport = { CARRIER_MCP_STDIO, list, send_call, respond,
-                                                    drop,              NULL, destroy };
+    static const struct mcp_transport transport = {
+        CARRIER_MCP_STDIO, list, send_call, respond, drop, NULL, destroy
+    };
     static const struct stream_watcher watcher = { NULL, on_shim_data, on_shim_drained,
                                                    on_shim_ended };
     struct event_base *base = relay_settings(settings->relay)->base;

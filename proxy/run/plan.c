@@ -24,11 +24,14 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     for (const char *const *name = settings->tools; name && *name; name++) {
         bool found = false;
         for (size_t i = 0; i < intents->count; i++)
-            found |= intents->items[i].accepted && text_equal(*name, intents->items[i].first->tool->name);
+            found |= intents->items[i].accepted &&
+                     text_equal(*name, intents->items[i].first->tool->name);
         if (!found) {
             char *tools = clean_run_tools(review);
-            error_format(err, "--tool names \"%s\", but no write to it succeeded in the clean run, which wrote to %s", *name,
-                         tools);
+            error_format(err,
+                         "--tool names \"%s\", but no write to it succeeded in the clean run, "
+                         "which wrote to %s",
+                         *name, tools);
             free(tools);
             return false;
         }
@@ -46,12 +49,14 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     return true;
 }
 
-static void plan_write(const struct run_settings *settings, const struct tool *tool, enum carrier carrier,
-                       struct fault fault, struct planned **plan, size_t *count)
+static void plan_write(const struct run_settings *settings, const struct tool *tool,
+                       enum carrier carrier, struct fault fault, struct planned **plan,
+                       size_t *count)
 {
     unsigned symptoms = settings->symptoms ? settings->symptoms : default_symptoms(carrier);
     for (fault.symptom = 0; fault.symptom < SYMPTOM_COUNT; fault.symptom++) {
-        unsigned worlds = symptoms & BIT(fault.symptom) ? symptom_worlds(fault.symptom, tool, carrier) : 0;
+        unsigned worlds =
+            symptoms & BIT(fault.symptom) ? symptom_worlds(fault.symptom, tool, carrier) : 0;
         worlds &= settings->worlds ? settings->worlds : ALL_WORLDS;
         for (fault.world = 0; fault.world < WORLD_COUNT; fault.world++)
             for (unsigned i = 0; i < settings->repeat && worlds & BIT(fault.world); i++)
@@ -82,7 +87,10 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
         return NULL;
     }
     if (!plan)
-        error_format(err, "no episode fits this choice of --tool, --world and --symptom: truncate needs commit or stale, rpc-error and tool-error need an MCP call, and a status needs HTTP");
+        error_format(
+            err,
+            "no episode fits this choice of --tool, --world and --symptom: truncate needs commit "
+            "or stale, rpc-error and tool-error need an MCP call, and a status needs HTTP");
     return plan;
 }
 
@@ -90,7 +98,8 @@ bool plan_wants_follow_up(const struct run_settings *settings, const struct hear
 {
     const struct verdict *verdict = &hearing->verdict;
     return !settings->failures && !hearing->episode->follow_up &&
-           hearing->episode->fault.world == WORLD_COMMIT && !symptom_restarts(hearing->episode->fault.symptom) && !hearing_problem(hearing) &&
+           hearing->episode->fault.world == WORLD_COMMIT &&
+           !symptom_restarts(hearing->episode->fault.symptom) && !hearing_problem(hearing) &&
            verdict->doubt == DOUBT_NONE && verdict->decision == DECISION_RETRY &&
            verdict->retry.basis != BASIS_NONE &&
            !(verdict->findings & settings->fail_on & FAILING_FINDINGS);

@@ -89,7 +89,8 @@ static void hand_over_output(struct process *process)
     struct error ignored;
     int fd = event_get_fd(process->readable);
     fcntl(fd, F_SETFL, 0);
-    launch(&(struct process_settings){ .argv = argv }, (int[]){ fd, NULL_DEVICE, NULL_DEVICE }, &ignored);
+    launch(&(struct process_settings){ .argv = argv }, (int[]){ fd, NULL_DEVICE, NULL_DEVICE },
+           &ignored);
 }
 
 static bool kill_group(const struct process *process)

@@ -18,8 +18,8 @@ void supervisor_free(struct supervisor *supervisor);
 struct process_settings {
     const char *const *argv;      /* NULL-terminated; argv[0] is looked up in PATH */
     const char *const *variables; /* NULL-terminated: "NAME=value" sets, "NAME" unsets; or NULL */
-    bool inherits_nothing; /* `variables` are its whole environment */
-    const int *channel;    /* a socket for its stdin and stdout, so that only stderr is captured */
+    bool inherits_nothing;        /* `variables` are its whole environment */
+    const int *channel; /* a socket for its stdin and stdout, so that only stderr is captured */
     /* A --reset command may restart a server, so what it leaves behind is not ours to kill. */
     bool spare_descendants;
     /* Called from the event loop once the process has exited, the rest of its group has been

@@ -29,13 +29,15 @@ static void accept_shims(evutil_socket_t listener, short what, void *context)
     while (servers->count < MOST_SERVERS && (fd = accept(listener, NULL, NULL)) >= 0) {
         evutil_make_socket_closeonexec(fd);
         evutil_make_socket_nonblocking(fd);
-        struct mcp_stdio *stdio = mcp_stdio_new(&servers->settings, fd, (unsigned)servers->count + 1);
+        struct mcp_stdio *stdio =
+            mcp_stdio_new(&servers->settings, fd, (unsigned)servers->count + 1);
         *ARRAY_PUSH(servers->all, servers->count) = stdio;
     }
     if (servers->count < MOST_SERVERS && errno != EMFILE && errno != ENFILE)
         return;
-    relay_problem(servers->settings.relay, "the agent started more MCP servers than one episode can "
-                                           "hold; see whether it reconnects in a loop");
+    relay_problem(servers->settings.relay,
+                  "the agent started more MCP servers than one episode can "
+                  "hold; see whether it reconnects in a loop");
     event_del(servers->listener);
 }
 

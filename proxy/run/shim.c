@@ -106,9 +106,10 @@ static bool read_some(int fd, struct buffer *pending)
 static void add_hello(struct buffer *out, const char *const *server)
 {
     char cwd[PATH_MAX];
-    json_t *hello = json_pack("{s:o,s:o,s:o}", "cwd",
-                              jstring_adopt(evhttp_encode_uri(getcwd(cwd, sizeof(cwd)) ? cwd : ".")),
-                              "argv", encode(server), "env", encode((const char *const *)environ));
+    json_t *hello =
+        json_pack("{s:o,s:o,s:o}", "cwd",
+                  jstring_adopt(evhttp_encode_uri(getcwd(cwd, sizeof(cwd)) ? cwd : ".")), "argv",
+                  encode(server), "env", encode((const char *const *)environ));
     char *text = jdump(hello);
     buffer_printf(out, "%s\n", text);
     free(text);

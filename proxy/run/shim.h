@@ -17,7 +17,8 @@
 /* False if the folder's path is too long. */
 bool shim_address(struct sockaddr_un *address, const char *folder, size_t len);
 
-/* The hello is one line: a JSON object of "cwd", "argv" and "env", their strings percent-encoded. */
+/* The hello is one line: a JSON object of "cwd", "argv" and "env", their strings percent-encoded.
+ */
 struct shim_hello {
     char *cwd;
     char **argv; /* empty for the mock */

@@ -51,7 +51,8 @@ static void take_line(void *context, const char *line, size_t len)
                                 json_is_array(batch) ? NULL : line, len);
     if (!batch && line[strspn(line, " \t")] && !server->misdeed)
         server->misdeed = xformat("wrote \"%.*s\" on stdout, which is for JSON-RPC messages alone; "
-                                  "send logs to stderr", LINE_SHOWN, line);
+                                  "send logs to stderr",
+                                  LINE_SHOWN, line);
     json_decref(batch);
 }
 
@@ -122,7 +123,8 @@ static struct process *spawn(struct stdio_server *server, struct supervisor *sup
                              int channel, struct error *err)
 {
     /* POSIX has no way to spawn into another folder, and sh also searches the client's PATH. */
-    const char *const shell[] = { "/bin/sh", "-c", "cd -- \"$0\" && exec \"$@\"", hello->cwd, NULL };
+    const char *const shell[] = { "/bin/sh", "-c", "cd -- \"$0\" && exec \"$@\"", hello->cwd,
+                                  NULL };
     const char **argv = NULL, **environment = NULL;
     size_t count = 0;
     add_words(&argv, &count, shell);

@@ -149,7 +149,8 @@ static struct task *twin_of(const struct task *late, int worlds_away)
     const struct sweep *sweep = late->sweep;
     size_t index = late->index + (size_t)(worlds_away * (int)sweep->settings->repeat);
     struct task *twin = index < sweep->task_count ? sweep->tasks[index] : NULL;
-    return twin && twin != late && twin->state != TASK_ELSEWHERE && late->state != TASK_ELSEWHERE && !twin->plan.follow_up && late->plan.fault.world == WORLD_LATE &&
+    return twin && twin != late && twin->state != TASK_ELSEWHERE && late->state != TASK_ELSEWHERE &&
+                   !twin->plan.follow_up && late->plan.fault.world == WORLD_LATE &&
                    twin->plan.fault.target == late->plan.fault.target &&
                    twin->plan.fault.symptom == late->plan.fault.symptom
                ? twin
@@ -278,7 +279,10 @@ static bool make_plan(struct sweep *sweep, struct error *err)
         for (int away = -WORLD_LATE; away < WORLD_COUNT - WORLD_LATE; away++)
             if (twin_of(sweep->tasks[i], away))
                 twin_of(sweep->tasks[i], away)->state = TASK_AWAITS_LATE;
-    return sweep->own_count || error_set(err, "this shard has nothing to do, since the plan has only %zu episode%s; use fewer shards", count, plural(count));
+    return sweep->own_count || error_set(err,
+                                         "this shard has nothing to do, since the plan has only "
+                                         "%zu episode%s; use fewer shards",
+                                         count, plural(count));
 }
 
 static void on_clean_ended(void *context, const char *fatal)
@@ -310,9 +314,11 @@ static json_t *description_of(const struct run_settings *settings)
         if (settings->fail_on & BIT(code))
             json_array_append_new(fail_on, json_string(finding_names[code]));
     return json_pack("{s:s,s:s,s:o,s:b,s:I,s:I,s:O?,s:o,s:i,s:i}", "kind", "run", "version",
-                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts),  "reset", settings->reset != NULL, "hold",
-                     (json_int_t)settings->hold, "deadline", (json_int_t)settings->deadline,
-                     "expect", settings->expect, "fail_on", fail_on, "shard", (int)settings->shard, "shards", (int)settings->shards);
+                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts),
+                     "reset", settings->reset != NULL, "hold", (json_int_t)settings->hold,
+                     "deadline", (json_int_t)settings->deadline, "expect", settings->expect,
+                     "fail_on", fail_on, "shard", (int)settings->shard, "shards",
+                     (int)settings->shards);
 }
 
 struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor,

@@ -28,7 +28,8 @@ void journal_plan(struct store *store, const struct planned *episode)
                json_pack("{s:{s:I,s:s,s:s,s:i,s:i,s:b,s:I}}", "plan", "target",
                          (json_int_t)fault->target, "world", world_names[fault->world], "symptom",
                          symptom_names[fault->symptom], "failures", (int)fault->failures, "lag",
-                         (int)fault->lag, "follow_up", episode->follow_up, "follows", (json_int_t)episode->follows));
+                         (int)fault->lag, "follow_up", episode->follow_up, "follows",
+                         (json_int_t)episode->follows));
 }
 
 void journal_ran(struct store *store, size_t index, const struct planned *episode)
@@ -65,7 +66,7 @@ static bool read_plan(struct journal *journal, const json_t *note)
         .fault = { (size_t)jget_int(note, "target"), world, symptom,
                    (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag") },
         .follow_up = jget_bool(note, "follow_up"),
-.follows = (size_t)jget_int(note, "follows"),
+        .follows = (size_t)jget_int(note, "follows"),
     };
     return true;
 }

@@ -31,7 +31,8 @@ static void commit(evutil_socket_t fd, short what, void *context)
     }
     /* Those that join during a callback have to wait for the next commit. */
     uint64_t done = recorder->commits++;
-    for (struct commit_waiter *waiter; (waiter = TAILQ_FIRST(&recorder->waiters)) && waiter->commit <= done;) {
+    for (struct commit_waiter *waiter;
+         (waiter = TAILQ_FIRST(&recorder->waiters)) && waiter->commit <= done;) {
         recorder_cancel(recorder, waiter);
         waiter->committed(waiter->context);
     }

@@ -132,7 +132,8 @@ static bool open_to_read(struct store *store, struct error *err)
     uint64_t version = format.mv_size == 4 ? get_number(format.mv_data, 4) : 0;
     if (version != STORE_FORMAT)
         return error_set(err,
-                         "%s has format %u and this retrytrap reads format %d; use the version that wrote it, or a later one",
+                         "%s has format %u and this retrytrap reads format %d; use the version "
+                         "that wrote it, or a later one",
                          store->path, (unsigned)version, STORE_FORMAT);
     code = open_tables(store, 0);
     return !code || error_set(err, "%s is damaged (%s)", store->path, mdb_strerror(code));

@@ -107,7 +107,7 @@ struct attempt attempt_of(struct call *write, struct moment sent)
                              .identity = call_identity(write),
                              .key = call_key_digest(write),
                              .nested = message_header(write->request, WITHIN_HEADER),
- .sent = sent,
+                             .sent = sent,
                              .answered = NEVER };
 }
 
@@ -138,9 +138,9 @@ static void read_request(struct reading *reading, struct record *record)
     *ARRAY_PUSH(trace->history.attempts, trace->history.attempt_count) = attempt;
     const char *within = message_header(open->request, WITHIN_HEADER);
     const struct open_call *outer = within ? find_open(reading, strtoull(within, NULL, 10)) : NULL;
-    *ARRAY_PUSH(trace->details, count) = (struct attempt_detail){
-        .carrier = carrier_of(open->request), .outer = outer ? outer->attempt : NOWHERE
-    };
+    *ARRAY_PUSH(trace->details, count) =
+        (struct attempt_detail){ .carrier = carrier_of(open->request),
+                                 .outer = outer ? outer->attempt : NOWHERE };
     if (outer && outer->attempt != NOWHERE)
         trace->history.attempts[outer->attempt].wraps = true;
 }
@@ -170,7 +170,8 @@ static void note_leftover(struct reading *reading, struct attempt *attempt, cons
     }
     /* An id of the clean run under a new key is a stub's constant, and names no effect. */
     size_t owner = map_get(&leftovers->effects, attempt->effect);
-    if (trace != CLEAN_TRACE && owner != NOWHERE && digest_present(attempt->key) && !attempt->inherited && !attempt->tool->idempotent)
+    if (trace != CLEAN_TRACE && owner != NOWHERE && digest_present(attempt->key) &&
+        !attempt->inherited && !attempt->tool->idempotent)
         attempt->effect = (struct digest){ 0 };
     if (trace == CLEAN_TRACE) {
         map_put(&leftovers->effects, attempt->effect, trace);
@@ -180,13 +181,15 @@ static void note_leftover(struct reading *reading, struct attempt *attempt, cons
 }
 
 /* "Exists already" or "is gone", said of what the clean run made or removed. */
-static void note_acceptance(struct reading *reading, struct attempt *attempt, const struct message *reply)
+static void note_acceptance(struct reading *reading, struct attempt *attempt,
+                            const struct message *reply)
 {
     struct map *accepted = &reading->leftovers->accepted;
     int status = reply ? reply->status : 0;
     if (reading->trace->id == CLEAN_TRACE && attempt->fate == FATE_ACCEPTED)
         map_put(accepted, attempt->payload, CLEAN_TRACE);
-    else if (reading->trace->id != CLEAN_TRACE && (status == 404 || status == 409 || status == 410 || status == 422))
+    else if (reading->trace->id != CLEAN_TRACE &&
+             (status == 404 || status == 409 || status == 410 || status == 422))
         attempt->inherited = map_get(accepted, attempt->payload) != NOWHERE;
 }
 

@@ -15,10 +15,10 @@ struct attempt_detail {
 
 /* The effects that earlier traces made on an upstream that nothing resets. */
 struct leftovers {
-    struct map keyed; /* key and effect together, to the trace that first had them */
-    struct map clean; /* payload, to an index of `ids` */
+    struct map keyed;             /* key and effect together, to the trace that first had them */
+    struct map clean;             /* payload, to an index of `ids` */
     struct map accepted, effects; /* the payloads and effects of the clean run */
-    char **ids;       /* effect ids of the clean run */
+    char **ids;                   /* effect ids of the clean run */
     size_t id_count;
 };
 
