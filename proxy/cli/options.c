@@ -44,6 +44,8 @@ const struct command commands[] = {
 const struct option_row option_rows[] = {
     { "run,serve,detect,probe,mcp", "contract", 0, "FILE|NAME", OPTION_REPEATS | OPTION_RERUN,
       "what the tools promise: a file, or a shipped contract" },
+    { "run,serve", "seed", 0, "FILE", OPTION_RERUN,
+      "records that the mock holds at the start of each episode" },
     { "run", "world", 0, "LIST", OPTION_LIST, "only these worlds: fail, commit, late, stale" },
     { "run", "symptom", 0, "LIST", OPTION_LIST,
       "timeout, reset, close, truncate, 500, 502, 503, 504, rpc-error, tool-error, crash, "

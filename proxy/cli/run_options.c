@@ -19,6 +19,13 @@ bool read_contracts(const struct arguments *arguments, struct contracts *contrac
     return ok;
 }
 
+bool read_seed(const struct arguments *arguments, struct contracts *contracts, struct seed **seed,
+               struct error *err)
+{
+    const char *path = argument(arguments, "seed");
+    return !path || (*seed = seed_load(path, contracts, err));
+}
+
 bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct error *err)
 {
     char **words = argument_words(arguments, "fail-on");
@@ -145,6 +152,7 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
         !read_fail_on(arguments, &settings->fail_on, err) ||
         !read_done_when(options, argument(arguments, "done-when"), err) ||
         !read_contracts(arguments, settings->contracts, err) ||
+        !read_seed(arguments, settings->contracts, &settings->seed, err) ||
         !read_network(arguments, base, settings->contracts, settings->network, err))
         return false;
     if (settings->reset && settings->jobs > 1)
@@ -163,6 +171,7 @@ void run_options_release(struct run_options *options)
     if (settings->done_when)
         regfree(&options->done_when);
     network_release(&options->network);
+    seed_free(settings->seed);
     contracts_free(settings->contracts);
     json_decref(settings->expect);
     words_free(options->rerun);

@@ -22,5 +22,8 @@ void run_options_release(struct run_options *options);
 /* Adds each --contract. */
 bool read_contracts(const struct arguments *arguments, struct contracts *contracts,
                     struct error *err);
+/* Loads any --seed. */
+bool read_seed(const struct arguments *arguments, struct contracts *contracts, struct seed **seed,
+               struct error *err);
 /* Changes *mask as --fail-on says. */
 bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct error *err);

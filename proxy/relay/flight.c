@@ -1,11 +1,11 @@
 #include "proxy/relay/state.h"
 
+#include "contracts/exact.h"
 #include "contracts/lookup.h"
 #include "support/clock.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* It hints neither that the call ran nor that it should be tried again. */
 #define NEUTRAL_ERROR "The request could not be completed."
@@ -124,6 +124,14 @@ static void show_symptom(struct flight *flight, const struct message *real)
     message_free(error);
 }
 
+static bool is_other_item(const struct message *reply)
+{
+    json_t *body = exact_parse(reply->body.data, reply->body.len);
+    bool has_id = json_object_get(body, "id");
+    json_decref(body);
+    return has_id;
+}
+
 /* Takes every faulted write's effect out of a lookup's reply, and frees that. */
 static void answer_stale(struct flight *lookup, struct message *reply)
 {
@@ -137,12 +145,9 @@ static void answer_stale(struct flight *lookup, struct message *reply)
         struct message *stale =
             sight == SIGHT_FOUND ? lookup_hide(lookup->call, reply, write->call, write->effect_id)
                                  : NULL;
-        /* With no id, or in a form that we cannot read, the effect may be there unrecognised. */
-        bool unsure =
-            reply->status < 300 && !lookup->call->tool->state.name &&
-            (!write->effect_id ||
-             (sight == SIGHT_NOTHING && text_find(reply->body.data, reply->body.len,
-                                                  write->effect_id, strlen(write->effect_id))));
+        /* With no id, or as a count or a page, the effect may be there unrecognised. */
+        bool unsure = reply->status < 300 && !lookup->call->tool->state.name &&
+                      (!write->effect_id || (sight == SIGHT_NOTHING && !is_other_item(reply)));
         if (stale) {
             message_free(reply);
             reply = stale;
@@ -234,8 +239,10 @@ void flight_abandoned(struct flight *flight, const struct message *partial)
 
 static struct mock *mock_of(struct relay *relay)
 {
-    if (!relay->mock)
+    if (!relay->mock) {
         relay->mock = mock_new();
+        mock_seed(relay->mock, relay->settings.seed);
+    }
     return relay->mock;
 }
 

@@ -3,6 +3,7 @@
  * The relay never sends a call to the tool more than once. Calls come in by relay/flight.h. */
 #pragma once
 
+#include "fixtures/seed.h"
 #include "proxy/inject/injector.h"
 #include "proxy/store/recorder.h"
 
@@ -10,6 +11,7 @@ struct relay_settings {
     struct event_base *base;
     struct recorder *recorder;
     struct contracts *contracts;
+    const struct seed *seed; /* what the mock starts with; may be NULL */
     uint32_t trace;
     const struct fault *fault; /* NULL: only record */
     const struct intents *intents;

@@ -107,8 +107,10 @@ static json_t *what_the_agent_got(const struct record *record)
         return jstring("stops waiting");
     if (record->view == VIEW_OUTWAITED)
         return jstring("is still waiting when the proxy ends the call");
-    const struct attempt_detail detail = { record->view, record->symptom,
-                                           record->message ? record->message->status : 0 };
+    const struct attempt_detail detail = { .view = record->view,
+                                           .symptom = record->symptom,
+                                           .status =
+                                               record->message ? record->message->status : 0 };
     char *phrase = answer_phrase(&detail);
     json_t *text = jformat("gets %s", phrase);
     free(phrase);

@@ -1,7 +1,7 @@
 /* What a sweep is asked to do. docs/commands.md explains each as an option of `run`. */
 #pragma once
 
-#include "contracts/contract.h"
+#include "fixtures/seed.h"
 #include "proxy/relay/network.h"
 
 #include <regex.h>
@@ -12,6 +12,7 @@ struct run_settings {
     const char *const *options; /* the words that a command to run one episode again must keep */
     struct contracts *contracts;
     struct network *network;
+    struct seed *seed;
     const char *folder;
     const char *program; /* the full path of retrytrap itself; NULL if it was found in PATH */
 

@@ -113,6 +113,7 @@ static struct episode *start_episode(struct sweep *sweep, const struct fault *fa
         .relay = { .base = sweep->base,
                    .recorder = sweep->recorder,
                    .contracts = run->contracts,
+                   .seed = run->seed,
                    .trace = ++sweep->last_trace,
                    .fault = fault,
                    .intents = fault ? &sweep->review->intents : NULL,

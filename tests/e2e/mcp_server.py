@@ -123,7 +123,7 @@ def serve_http(upstream, tools):
         handler.wfile.write(text)
 
     def post(handler):
-        message = json.loads(handler.body)
+        message = json.loads(handler.received.body)
         response = tools.respond(message)
         if not response or "sse" not in tools.quirks:
             return handler.reply(200 if response else 202, response)
