@@ -101,6 +101,7 @@ struct tool {
         size_t case_count;
         struct references needs, updates;
         bool newest_first;
+        struct error_reply errors[REFUSAL_COUNT]; /* these outrank the contract's */
     } mock;
 
     /* Writes. */

@@ -63,6 +63,7 @@ extern const char *const key_field_names[];
     X(MOCK_FIELD_STATUS, "status", FOR_ANY) \
     X(MOCK_FIELD_REPLY, "reply", FOR_ANY) \
     X(MOCK_FIELD_INPUT, "input", FOR_ANY) \
+    X(MOCK_FIELD_ERRORS, "errors", FOR_ANY) \
     X(MOCK_FIELD_ID, "id", FOR_WRITES) \
     X(MOCK_FIELD_FIELDS, "fields", FOR_WRITES) \
     X(MOCK_FIELD_RECORD, "record", FOR_WRITES) \

@@ -189,7 +189,7 @@ static bool read_contract(struct reader *reader, const struct contracts *contrac
     if (!fields[TOP_TOOLS])
         return reader_fail(reader, root, "a contract needs tools");
     return read_hosts(reader, fields[TOP_HOSTS], contract) &&
-           read_errors(reader, fields[TOP_ERRORS], contract) &&
+           read_errors(reader, fields[TOP_ERRORS], contract->errors) &&
            read_tools(reader, contracts, fields[TOP_TOOLS], contract);
 }
 

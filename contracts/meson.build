@@ -1,7 +1,14 @@
 shipped_contracts = custom_target('shipped_contracts',
   input: [
+    'library/github.yaml',
+    'library/ietf.yaml',
     'library/payments.yaml',
+    'library/resend.yaml',
     'library/retrybench.yaml',
+    'library/slack.yaml',
+    'library/sqs.yaml',
+    'library/stripe.yaml',
+    'library/twilio.yaml',
   ],
   output: 'shipped_contracts.c',
   command: [embed, 'shipped_contracts', '@OUTPUT@', '@INPUT@'])

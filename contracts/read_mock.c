@@ -81,6 +81,7 @@ bool read_mock(struct reader *reader, const struct node *node, struct tool *tool
         tool->mock.input = pool_hold(reader->pool, input->value);
     return read_number(reader, fields[MOCK_FIELD_STATUS], 200, 599, &tool->mock.status) &&
            read_template(reader, fields[MOCK_FIELD_REPLY], &tool->mock.reply) &&
+           read_errors(reader, fields[MOCK_FIELD_ERRORS], tool->mock.errors) &&
            read_id(reader, fields[MOCK_FIELD_ID], tool) &&
            read_record(reader, fields[MOCK_FIELD_FIELDS], &tool->mock.fields) &&
            read_record(reader, fields[MOCK_FIELD_RECORD], &tool->mock.record) &&
@@ -161,11 +162,12 @@ static bool read_error(struct reader *reader, const struct node *node, enum refu
     return read_template(reader, fields[ERROR_FIELD_REPLY], &out->reply);
 }
 
-bool read_errors(struct reader *reader, const struct node *node, struct contract *contract)
+bool read_errors(struct reader *reader, const struct node *node,
+                 struct error_reply out[REFUSAL_COUNT])
 {
     const struct node *fields[REFUSAL_COUNT] = { 0 };
     bool ok = read_fields(reader, node, refusal_names, fields);
     for (enum refusal_kind kind = 0; ok && kind < REFUSAL_COUNT; kind++)
-        ok = read_error(reader, fields[kind], kind, &contract->errors[kind]);
+        ok = read_error(reader, fields[kind], kind, &out[kind]);
     return ok;
 }

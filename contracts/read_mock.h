@@ -8,7 +8,8 @@
 bool read_mock(struct reader *reader, const struct node *node, struct tool *tool);
 /* Reads `needs` and `updates` from the same node, once every tool of the contract is known. */
 bool read_mock_references(struct reader *reader, const struct node *node, struct tool *tool);
-bool read_errors(struct reader *reader, const struct node *node, struct contract *contract);
+bool read_errors(struct reader *reader, const struct node *node,
+                 struct error_reply out[REFUSAL_COUNT]);
 /* The write of the contract that a node names. */
 bool read_write_name(struct reader *reader, const struct node *node, const char *field,
                      const struct contract *contract, const struct tool **out);

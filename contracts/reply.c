@@ -82,7 +82,9 @@ struct message *call_refusal_new(struct call *call, enum refusal_kind kind, cons
                                     [REFUSAL_NOT_FOUND] = 404 };
     const struct contract *contract =
         call->tool->contract ? call->tool->contract : call->cache->home;
-    struct error_reply given = contract ? contract->errors[kind] : (struct error_reply){ 0 };
+    struct error_reply given = call->tool->mock.errors[kind];
+    if (contract && !given.status && !given.reply)
+        given = contract->errors[kind];
     struct message *reply = reply_new_error(given.status ? given.status : statuses[kind], message);
     json_t *body = template_fill(given.reply, &(struct scope){ .call = call, .message = message });
     if (body) {

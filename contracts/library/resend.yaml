@@ -1,0 +1,50 @@
+# Resend's email API. Sources: resend.com/docs (idempotency keys, errors), resend/resend-openapi, and
+# resend-node 6 for routes and error names.
+#
+# Only the two sending routes honour Idempotency-Key, for 24 hours. Resend does not say that its list
+# shows an email at once, so the lookups are weak.
+contract: 1
+name: resend
+hosts: [api.resend.com]
+errors:
+  conflict:
+    reply: {statusCode: 409, name: concurrent_idempotent_requests, message: "${message}"}
+  mismatch:
+    status: 409
+    reply: {statusCode: 409, name: invalid_idempotent_request, message: "${message}"}
+  not_found:
+    reply: {statusCode: 404, name: not_found, message: "${message}"}
+
+tools:
+  resend_other_post: {http: POST /**, mock: {id: &uuid "00000000-0000-4000-8000-${n:12}"}}
+  resend_other_patch: {http: PATCH /**}
+
+  resend_send_email:
+    http: POST /emails
+    key: &key {at: header.Idempotency-Key, retention: 24h, mismatch: reject, in_flight: conflict}
+    mock:
+      status: 200
+      id: *uuid
+      fields: {from: "", to: [], subject: "", text: null, html: null, tags: []}
+      record: {object: email, last_event: sent, created_at: "${date}"}
+      reply: {id: "${id}"}
+  resend_list_emails:
+    http: GET /emails
+    looks_up: resend_send_email
+    list: reply.data
+    mock: {newest_first: true, reply: {object: list, has_more: false}}
+  resend_get_email:
+    http: GET /emails/{id}
+    looks_up: resend_send_email
+
+  # A batch counts as one effect, and the mock does not list its emails.
+  resend_send_batch:
+    http: POST /emails/batch
+    key: *key
+    effect_id: reply.data.0.id
+    mock:
+      status: 200
+      fields: {}
+      record: {}
+      reply:
+        data: {$each: "${body}", $as: {id: "00000000-0000-4000-9000-${n:8}${index:4}"}}

@@ -1,0 +1,129 @@
+# Slack's Web API and incoming webhooks. Sources: slackapi/slack-api-specs, and @slack/web-api 7 for
+# the list of methods and how they are sent.
+#
+# No method has an idempotency key. Errors come inside a 200, and some, such as internal_error, may
+# follow a write that took effect; only a 429 shows that nothing ran. Slack does not say that history
+# shows a message at once, so every lookup is weak.
+#
+# The SDKs send reads as POST, so the reads are listed here, and any other POST counts as a write.
+# Slack also takes some writes as a GET, which retrytrap never treats as one.
+contract: 1
+name: slack
+hosts: [slack.com, www.slack.com, hooks.slack.com]
+errors:
+  not_found: {status: 200, reply: {ok: false, error: message_not_found}}
+  mismatch: &taken {status: 200, reply: {ok: false, error: name_taken}}
+  repeat: *taken
+
+tools:
+  slack_other_write:
+    http: POST /api/**
+    <<: &write
+      failed_when: {reply.ok: false}
+      not_executed: [429]
+    mock: &done {status: 200, fields: {}, record: {}, reply: {ok: true}}
+
+  slack_post_message:
+    http: POST /api/chat.postMessage
+    <<: *write
+    effect_id: reply.ts
+    mock:
+      status: 200
+      id: ${time}.${n:6}
+      fields: &message {channel: "", text: "", thread_ts: null, blocks: [], metadata: {}}
+      record: {type: message, user: U0MOCK, bot_id: B0MOCK}
+      reply: &posted {ok: true, channel: "${record.channel}", ts: "${id}", message: "${record}"}
+  slack_update_message:
+    http: POST /api/chat.update
+    <<: *write
+    effect_id: reply.ts
+    idempotent: true
+    mock: {updates: {body.ts: slack_post_message}, fields: *message, record: {}, reply: *posted}
+  slack_history: &history
+    http: POST /api/conversations.history
+    looks_up: slack_post_message
+    list: reply.messages
+    mock: {newest_first: true, reply: &page {ok: true, has_more: false}}
+  slack_history_by_get: {<<: *history, http: GET /api/conversations.history}
+  slack_replies: &replies
+    http: POST /api/conversations.replies
+    looks_up: slack_post_message
+    by: {body.ts: body.thread_ts}
+    list: reply.messages
+    mock: {reply: *page}
+  slack_replies_by_get:
+    {<<: *replies, http: GET /api/conversations.replies, by: {query.ts: body.thread_ts}}
+  slack_search: &search
+    http: POST /api/search.messages
+    looks_up: slack_post_message
+    list: reply.messages.matches
+    mock: {reply: {ok: true, messages: {total: "${count}"}}}
+  slack_search_by_get: {<<: *search, http: GET /api/search.messages}
+
+  slack_post_ephemeral:
+    http: POST /api/chat.postEphemeral
+    <<: *write
+    effect_id: reply.message_ts
+    mock: {<<: *done, id: "${time}.${n:6}", reply: {ok: true, message_ts: "${id}"}}
+  slack_schedule_message:
+    http: POST /api/chat.scheduleMessage
+    <<: *write
+    effect_id: reply.scheduled_message_id
+    mock:
+      status: 200
+      id: Q${n:10}
+      fields: {channel: "", text: "", post_at: 0}
+      record: {ok: true}
+  slack_webhook:
+    http: POST /services/{team}/{hook}/{secret}
+    redact: [path.secret]
+    mock: {status: 200, reply: ok}
+
+  # A channel's name is unique.
+  slack_create_channel:
+    http: POST /api/conversations.create
+    <<: *write
+    effect_id: reply.channel.id
+    key: {at: body.name, scope: [body.team_id], repeat: reject}
+    mock:
+      status: 200
+      id: C${n:10}
+      fields: {name: "", is_private: false}
+      record: {is_channel: true, created: "${time}"}
+      reply: {ok: true, channel: "${record}"}
+  slack_list_channels: &channels
+    http: POST /api/conversations.list
+    looks_up: slack_create_channel
+    list: reply.channels
+    mock: {reply: {ok: true, response_metadata: {next_cursor: ""}}}
+  slack_list_channels_by_get: {<<: *channels, http: GET /api/conversations.list}
+
+  # Done twice, these leave things as they were, though Slack may answer with an error such as
+  # already_reacted.
+  slack_delete_message: &once {http: POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
+  slack_add_reaction: {<<: *once, http: POST /api/reactions.add}
+  slack_remove_reaction: {<<: *once, http: POST /api/reactions.remove}
+  slack_add_pin: {<<: *once, http: POST /api/pins.add}
+  slack_join: {<<: *once, http: POST /api/conversations.join}
+  slack_invite: {<<: *once, http: POST /api/conversations.invite}
+  slack_archive: {<<: *once, http: POST /api/conversations.archive}
+  slack_open_conversation:
+    <<: *once
+    http: POST /api/conversations.open
+    mock: {<<: *done, id: "D${n:10}", reply: {ok: true, channel: {id: "${id}"}}}
+
+  slack_any_list: &read {http: "POST /api/{family}.list", read: true, mock: {reply: {ok: true}}}
+  slack_any_info: {<<: *read, http: "POST /api/{family}.info"}
+  slack_any_get: {<<: *read, http: "POST /api/{family}.get"}
+  slack_any_search: {<<: *read, http: "POST /api/search.{kind}"}
+  slack_any_by_get: {<<: *read, http: "GET /api/{family}.{method}"}
+  slack_api_test: {<<: *read, http: POST /api/api.test}
+  slack_permalink: {<<: *read, http: POST /api/chat.getPermalink}
+  slack_members: {<<: *read, http: POST /api/conversations.members}
+  slack_user_conversations: {<<: *read, http: POST /api/users.conversations}
+  slack_user_by_email: {<<: *read, http: POST /api/users.lookupByEmail}
+  slack_presence: {<<: *read, http: POST /api/users.getPresence}
+  slack_auth_test:
+    <<: *read
+    http: POST /api/auth.test
+    mock: {reply: {ok: true, team_id: T0MOCK, user_id: U0MOCK, bot_id: B0MOCK}}

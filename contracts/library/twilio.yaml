@@ -1,0 +1,57 @@
+# Twilio's messages and calls. Sources: twilio/twilio-oai (twilio_api_v2010), and twilio-node 6 for
+# the shape of lists and errors.
+#
+# Neither has an idempotency key. Twilio does not say that a list shows a new one at once, so the
+# lookups are weak.
+contract: 1
+name: twilio
+hosts: [api.twilio.com, "api.*.*.twilio.com"]
+errors:
+  not_found: {reply: {code: 20404, status: 404, message: "${message}"}}
+
+tools:
+  twilio_other_write:
+    http: POST /2010-04-01/**
+    effect_id: reply.sid
+    mock: {id: "XX${n:32}"}
+
+  twilio_send_message:
+    http: POST /2010-04-01/Accounts/{account}/Messages.json
+    effect_id: reply.sid
+    mock:
+      id: SM${n:32}
+      fields: {}
+      record:
+        <<: &made
+          account_sid: ${path.account}
+          to: ${body.To}
+          from: ${body.From}
+          status: queued
+          direction: outbound-api
+          api_version: "2010-04-01"
+          date_created: ${mail_date}
+          date_updated: ${mail_date}
+        body: ${body.Body}
+        messaging_service_sid: ${body.MessagingServiceSid}
+        error_code: null
+  twilio_list_messages:
+    http: GET /2010-04-01/Accounts/{account}/Messages.json
+    looks_up: twilio_send_message
+    list: reply.messages
+    mock: &page {newest_first: true, reply: {page: 0, page_size: 50, next_page_uri: null}}
+  twilio_get_message:
+    http: GET /2010-04-01/Accounts/{account}/Messages/{sid}.json
+    looks_up: twilio_send_message
+
+  twilio_place_call:
+    http: POST /2010-04-01/Accounts/{account}/Calls.json
+    effect_id: reply.sid
+    mock: {id: "CA${n:32}", fields: {}, record: *made}
+  twilio_list_calls:
+    http: GET /2010-04-01/Accounts/{account}/Calls.json
+    looks_up: twilio_place_call
+    list: reply.calls
+    mock: *page
+  twilio_get_call:
+    http: GET /2010-04-01/Accounts/{account}/Calls/{sid}.json
+    looks_up: twilio_place_call
