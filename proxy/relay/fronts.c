@@ -130,6 +130,19 @@ static bool find_destination(const struct exchange *exchange, struct message *re
     return true;
 }
 
+static void offer_intercepted(struct fronts *fronts, struct exchange *exchange,
+                              struct message *request, const struct url *to)
+{
+    struct error err;
+    struct route *route = gateway_route(fronts->gateway, to, &err);
+    if (route) {
+        offer(fronts, route, exchange, request);
+        return;
+    }
+    relay_problem(fronts->relay, err.message);
+    refuse(fronts, exchange, request, 502, err.message);
+}
+
 static void on_proxy_request(void *context, struct exchange *exchange, struct message *request)
 {
     struct front *front = context;
@@ -140,23 +153,18 @@ static void on_proxy_request(void *context, struct exchange *exchange, struct me
     }
     struct url to = { 0 };
     struct error err;
-    struct route *route = NULL;
+    struct route *own = NULL;
     bool for_proxy = is_whole_url(request->target);
-    if (!find_destination(exchange, request, &to, &err)) {
+    if (!find_destination(exchange, request, &to, &err))
         refuse(fronts, exchange, request, 400, err.message);
-    } else if (to.host && (route = own_route(fronts, &to))) {
-        offer(fronts, route, exchange, request);
-    } else if (!to.host || !network_host(fronts->network, to.host)) {
-        if (for_proxy)
-            gateway_pass(fronts->gateway, exchange, request, &to);
-        else
-            offer(fronts, front->route, exchange, request);
-    } else if ((route = gateway_route(fronts->gateway, &to, &err))) {
-        offer(fronts, route, exchange, request);
-    } else {
-        relay_problem(fronts->relay, err.message);
-        refuse(fronts, exchange, request, 502, err.message);
-    }
+    else if (to.host && (own = own_route(fronts, &to)))
+        offer(fronts, own, exchange, request);
+    else if (to.host && network_host(fronts->network, to.host))
+        offer_intercepted(fronts, exchange, request, &to);
+    else if (for_proxy)
+        gateway_pass(fronts->gateway, exchange, request, &to);
+    else
+        offer(fronts, front->route, exchange, request);
     url_release(&to);
 }
 

@@ -116,7 +116,8 @@ def test_a_tunnel_passes_a_reset_on(trap):
         peer.close()
 
     with Server(resets) as far:
-        assert trap.run(partial(sends_through_tunnel, far.port, 0), *INTERCEPT).told[0][1] == "reset"
+        run = trap.run(partial(sends_through_tunnel, far.port, 0), *INTERCEPT)
+    assert run.told[0][1] == "reset"
 
 
 def tells_status(*lines):

@@ -70,6 +70,14 @@ def test_the_line_offered_for_stripe_python_works(trap, upstream):
     trap.run([*PYTHON, "stripe-fixed"], *options, on=upstream).expect(FINDINGS, effects=2)
 
 
+def test_a_kept_ca_holds_all_that_a_node_service_needs(trap, upstream):
+    script = ('env -i PATH="$PATH" RETRYTRAP_URL="$RETRYTRAP_URL" RETRYTRAP_HOSTS=api.notes.test '
+              'NODE_EXTRA_CA_CERTS=ca/ca.pem NODE_OPTIONS="--require ./ca/steer.cjs" "$@"')
+    run = trap.run(["sh", "-c", script, "sh", *NODE, "fetch"], "--ca", "ca", *INTERCEPT,
+                   *ONE_WORLD, on=upstream)
+    run.expect(FINDINGS, effects=2)
+
+
 @pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
 def test_java(trap, upstream):
     run = trap.run(["java", HERE / "Agent.java"], *INTERCEPT, *ONE_WORLD, on=upstream)
