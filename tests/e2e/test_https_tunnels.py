@@ -69,7 +69,7 @@ def test_other_hosts_are_passed_on_and_listed(trap, model, upstream):
               f"curl -fsS -d a=1 https://localhost:{model.server_port}/chat && "
               f"curl -fsS -d a=1 http://localhost:{upstream.server_port}/chat?q=1 || exit")
     run = trap.run(after_a_good_write(script), *INTERCEPT, *ONE_WORLD)
-    run.expect(PASSED, effects=1, tool="POST /payments")
+    run.expect(PASSED, effects=1, tool=f"POST {HOST}/payments")
     assert sum(model.counts) == 4
     assert [request.target for request in upstream.requests] == ["/chat?q=1"] * 2
     [remark] = run.report["remarks"]
