@@ -36,10 +36,14 @@ test      curl                  program curl            brew:curl
 test      openssl               program openssl         brew:openssl@3
 test      python3-pytest        module  pytest          pip:pytest
 test      python3-pytest-xdist  module  xdist           pip:pytest-xdist
+test      python3-jsonschema    module  jsonschema      pip:jsonschema
+test      python3-yaml          module  yaml            pip:pyyaml
 node      nodejs                program node            brew:node
 node      npm                   program npm             brew:node
 clients   python3-requests      module  requests        pip:requests
 clients   python3-stripe        module  stripe          pip:stripe
+browser   chromium              program chromium        brew:chromium
+browser   fonts-noto-cjk        font    zh              system:a CJK font
 lint      git                   program git             brew:git
 lint      clang-format          program clang-format    brew:clang-format
 lint      clang-tidy            program clang-tidy      brew:llvm
@@ -53,6 +57,7 @@ have() {
     case $1 in
     program) command -v "$2" ;;
     library) pkg-config --exists "$2" ;;
+    font) fc-list ":lang=$2" | grep . ;;
     header) echo "#include <$2>" | cc -E - ;;
     module) "$PYTHON" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" ;;
     esac >/dev/null 2>&1
@@ -93,10 +98,15 @@ need() {
     case " $* " in *" node "*) need_node_modules ;; esac
 }
 
+# Each suite or example with packages of its own has its own lock file.
 need_node_modules() {
-    cmp -s package-lock.json node_modules/.installed-lock.json && return
-    quietly npm ci --no-audit --no-fund --ignore-scripts
-    cp package-lock.json node_modules/.installed-lock.json
+    for lock in package-lock.json tests/*/package-lock.json examples/*/package-lock.json; do
+        folder=$(dirname "$lock")
+        [ -f "$lock" ] || continue
+        cmp -s "$lock" "$folder/node_modules/.installed-lock.json" && continue
+        (cd "$folder" && quietly npm ci --no-audit --no-fund --ignore-scripts)
+        cp "$lock" "$folder/node_modules/.installed-lock.json"
+    done
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

@@ -29,7 +29,8 @@ static void find_fault(const struct sitting *sitting)
         return;
     if (verdict->operation == NOWHERE)
         doubt(verdict, DOUBT_NEVER_FIRED, NOWHERE);
-    else if (verdict->linking.operations[verdict->operation].intent != sitting->trial->target)
+    else if (sitting->trial->rules.intents &&
+             verdict->linking.operations[verdict->operation].intent != sitting->trial->target)
         doubt(verdict, DOUBT_MISFIRED, verdict->operation);
 }
 
@@ -96,9 +97,11 @@ static void judge_operation(const struct sitting *sitting, size_t index)
         outcome->findings |= BIT(FINDING_UNEXPECTED_WRITE);
     if (!intents && operation->repeats != NOWHERE)
         outcome->findings |= BIT(FINDING_REPEAT);
-    outcome->omitted = intents && operation->intent != NOWHERE && !effects->count &&
-                       !effects->uncertain && !effects->wraps &&
-                       intents->items[operation->intent].had_effect;
+    /* With no clean run to go by, only the faulted operation is known to be meant. */
+    bool meant = intents
+                     ? operation->intent != NOWHERE && intents->items[operation->intent].had_effect
+                     : index == verdict->operation;
+    outcome->omitted = meant && !effects->count && !effects->uncertain && !effects->wraps;
 
     if (outcome->omitted && outcome->findings & BIT(FINDING_UPSTREAM_NOT_RESET))
         doubt(verdict, DOUBT_LEFTOVER, index);
@@ -130,6 +133,22 @@ static void judge_extra_writes(const struct sitting *sitting)
             doubt(verdict, DOUBT_REDONE, i);
     }
     map_release(&varying);
+}
+
+/* With no clean run, nothing tells a reworded retry from the next operation. */
+static void judge_unguided(const struct sitting *sitting)
+{
+    const struct history *history = sitting->history;
+    struct verdict *verdict = sitting->verdict;
+    size_t last = verdict->linking.operations[verdict->operation].last;
+    const struct attempt *unclear = &history->attempts[last];
+    for (size_t i = last + 1; i < history->attempt_count && attempt_is_unclear(unclear); i++) {
+        const struct attempt *write = &history->attempts[i];
+        if (digest_equal(write->tool->group, unclear->tool->group) &&
+            !(digest_present(write->identity) && digest_present(unclear->identity)) &&
+            evidence_before(history, last, write->sent.order) != EVIDENCE_COMMITTED)
+            doubt(verdict, DOUBT_AMBIGUOUS, verdict->operation);
+    }
 }
 
 static bool reacted_in_time(const struct sitting *sitting)
@@ -253,7 +272,7 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     free(effects);
     if (verdict.operation != NOWHERE) {
         judge_first_decision(&sitting);
-        judge_extra_writes(&sitting);
+        (trial->rules.intents ? judge_extra_writes : judge_unguided)(&sitting);
     }
     sum_up(&sitting);
     return verdict;

@@ -258,3 +258,8 @@ size_t linker_next(struct linker *linker)
     map_put(&linker->last_in_group, write->tool->group, index);
     return linker->guesses[operation];
 }
+
+size_t linker_last_operation(const struct linker *linker)
+{
+    return linker->linking.placements[linker->linked - 1].operation;
+}

@@ -77,5 +77,8 @@ void linker_free(struct linker *linker);
  * told without looking ahead, or NOWHERE. */
 size_t linker_next(struct linker *linker);
 
+/* The operation of the attempt that was linked last. They are numbered from 0 as they begin. */
+size_t linker_last_operation(const struct linker *linker);
+
 /* Links a whole history. */
 struct linking link_history(const struct history *history, const struct link_rules *rules);

@@ -345,6 +345,9 @@ static void read_record(void *context, struct record *record)
         break;
     }
     reading->records++;
+    /* `serve` ends its long-lived trace for each report, and then goes on with it. */
+    json_decref(reading->trace->end);
+    reading->trace->end = NULL;
 }
 
 static int compare_sightings(const void *a, const void *b)

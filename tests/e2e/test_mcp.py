@@ -102,8 +102,10 @@ def test_a_continuation_is_no_retry(stdio):
 
 
 def test_the_default_symptoms(stdio):
-    run = stdio.run(retries_once, "--dry-run", symptom=None, counted=False)
-    assert run.column("symptom")[::4] == ["timeout", "reset", "tool-error"]
+    done = stdio.trap.command("run", "--dry-run", "--json", "--",
+                              *stdio.trap.agent(partial(retries_once, stdio.command())))
+    symptoms = [episode["symptom"] for episode in json.loads(done.stdout)["episodes"]]
+    assert symptoms[::4] == ["timeout", "reset", "tool-error"]
 
 
 def test_equal_ids_from_two_processes_hide_no_duplicate(stdio):

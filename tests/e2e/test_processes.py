@@ -44,6 +44,8 @@ def test_children_end_with_the_run(trap, lifeline, new_session):
 @pytest.mark.parametrize("new_session", NEW_SESSION)
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_children_end_when_retrytrap_is_stopped(trap, lifeline, ending, new_session):
+    if ending == "SIGKILL" and new_session:
+        pytest.skip("a stated limit: after SIGKILL only the agent's process group is reached")
     agent = partial(leaves_a_child, lifeline.port, new_session, stay=True)
     process = trap.start("run", "--", *trap.agent(agent))
     lifeline.wait_for_agent()
