@@ -89,9 +89,10 @@ static bool write_file(const char *path, enum format format, const json_t *repor
     if (!file)
         return false;
     render(file, format, report, stored);
-    if (format == FORMAT_TEXT && jget_text(report, "problem")) {
+    const char *problem = jget_text(report, "problem");
+    if (format == FORMAT_TEXT && problem) {
         const struct terminal terminal = terminal_of(file);
-        terminal_labelled(&terminal, "error", jget_text(report, "problem"));
+        terminal_lines(&terminal, "", problem, strlen(problem));
     }
     return file_finish(file, path, err);
 }
@@ -218,11 +219,4 @@ int output_deliver_stored(const struct output *output, json_t *report, struct st
 {
     baseline_apply(output->baseline, report);
     return present(output, report, stored, true, err);
-}
-
-int print_report(const json_t *report, bool as_json)
-{
-    const struct output output = { .format = as_json ? FORMAT_JSON : FORMAT_TEXT };
-    struct error unused;
-    return present(&output, report, NULL, true, &unused);
 }

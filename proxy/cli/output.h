@@ -17,8 +17,6 @@ json_t *result_judge_new(const char *folder, struct error *err);
 bool result_save(const json_t *report, const char *folder, struct error *err);
 /* Both, for a command that does not call output_deliver. NULL and err on failure. */
 json_t *result_report_new(const char *folder, struct error *err);
-/* Prints a report, with its problem on standard error, and gives the exit status. */
-int print_report(const json_t *report, bool as_json);
 
 #define FORMATS(X) \
     X(FORMAT_TEXT, "text") \

@@ -33,7 +33,10 @@ static bool check(const json_t *baseline, const char *command, struct error *err
     if (jget_int(baseline, "format") > REPORT_FORMAT)
         return error_set(err, "its format is newer than this retrytrap reads (%d)", REPORT_FORMAT);
     if (jget_int(baseline, "format") != REPORT_FORMAT || !json_is_array(report_parts(baseline)))
-        return error_set(err, "not a report; name the " REPORT_FILE " of an earlier run");
+        return error_set(err,
+                         "not a report, which has \"format\": %d and a list of \"episodes\" or "
+                         "\"cases\"; name the " REPORT_FILE " of an earlier run",
+                         REPORT_FORMAT);
     bool makes_cases = text_equal(command, "detect") || text_equal(command, "probe");
     if (makes_cases ? !jget_is(baseline, "kind", command) : !sweep)
         return error_set(err, "a report of `%.40s` cannot be the baseline of `%s`",

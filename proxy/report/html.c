@@ -10,6 +10,7 @@
 /* Episodes past this many stay unparsed text until the script shows them, so that the page of a
  * large run opens quickly. */
 enum { EAGER_EPISODES = 300 };
+enum { GRIDS_IN_VIEW = 2 };
 
 static void put_command(FILE *file, const json_t *part)
 {
@@ -78,7 +79,8 @@ static void put_header(FILE *file, const json_t *report, const struct outline *o
     buffer_release(&command);
     if (jget_text(report, "problem"))
         markup(file, "<p class=\"problem doubt\">%j</p>", json_object_get(report, "problem"));
-    put_totals(file, report);
+    if (json_array_size(report_parts(report)) || !jget_text(report, "problem"))
+        put_totals(file, report);
     fputs("</header>\n", file);
 }
 
@@ -232,18 +234,16 @@ static void put_episode_heading(FILE *file, const json_t *part, const json_t *be
                json_object_get(part, "unknown"));
 }
 
-static void put_episode_details(FILE *file, const json_t *part, const json_t *timeline)
+static void put_episode_findings(FILE *file, const json_t *part)
 {
     const json_t *findings = json_object_get(part, "findings");
     size_t index, count = json_array_size(findings);
     json_t *finding;
-    if (jget_text(part, "key_dropped_by"))
-        markup(file, "<p>The server behind %s dropped the agent's key.</p>",
-               jget_text(part, "key_dropped_by"));
-    if (jget_is(part, "layer", "server"))
-        fputs("<p>The retry was made by the tool's server, not by the agent.</p>", file);
-    markup(file, "<details><summary>%z finding%s%s</summary><dl>", count, plural(count),
-           jget_text(part, "rerun") ? ", and how to run it again" : "");
+    if (!count && !jget_text(part, "rerun"))
+        return;
+    markup(file, count ? "<details><summary>%z finding%s" : "<details><summary>No finding", count,
+           plural(count));
+    markup(file, "%s</summary><dl>", jget_text(part, "rerun") ? ", and how to run it again" : "");
     json_array_foreach (findings, index, finding) {
         markup(file,
                "<dt class=\"code %s\"><span class=\"tag\">%s</span></dt>"
@@ -254,9 +254,6 @@ static void put_episode_details(FILE *file, const json_t *part, const json_t *ti
     }
     put_command(file, part);
     fputs("</dl></details>", file);
-    if (json_string_length(json_object_get(timeline, "output")))
-        markup(file, "<details><summary>The agent's output</summary><pre>%j</pre></details>",
-               json_object_get(timeline, "output"));
 }
 
 static void put_episode(FILE *file, const json_t *part, struct stored *stored)
@@ -269,7 +266,15 @@ static void put_episode(FILE *file, const json_t *part, struct stored *stored)
         markup(file, "<p class=\"soft\">No steps to show: %s</p>", err.message);
     if (jget_text(part, "decision"))
         diagram_replay(file, part);
-    put_episode_details(file, part, timeline);
+    if (jget_is(part, "layer", "server"))
+        fputs("<p>The retry was made by the tool's server, not by the agent.</p>", file);
+    if (jget_text(part, "key_dropped_by"))
+        markup(file, "<p>The server behind %s dropped the agent's key.</p>",
+               jget_text(part, "key_dropped_by"));
+    put_episode_findings(file, part);
+    if (json_string_length(json_object_get(timeline, "output")))
+        markup(file, "<details><summary>The agent's output</summary><pre>%j</pre></details>",
+               json_object_get(timeline, "output"));
     json_decref(timeline);
 }
 
@@ -309,10 +314,16 @@ void html_report(FILE *file, const json_t *report, struct stored *stored)
     fprintf(file, "<style>\n%s%s</style></head><body>\n", embedded_find(page_files, "page")->data,
             embedded_find(page_files, "report")->data);
     put_header(file, report, &outline);
-    markup(file, "<main class=\"%s\"><div class=\"stack overview\">\n", sweep ? "sweep" : "cases");
+    markup(file, "<main class=\"%s\"><div class=\"stack overview\">\n",
+           outline.grid_count ? "split" : "single");
+    /* A long column of grids must not bury what is wrong. */
+    size_t shown = 0;
+    while (outline.grid_count > GRIDS_IN_VIEW && shown < outline.finding_count &&
+           outline.findings[shown].standing <= STANDING_UNKNOWN)
+        put_group(file, &outline.findings[shown++], sweep);
     put_grids(file, &outline);
-    for (size_t i = 0; i < outline.finding_count; i++)
-        put_group(file, &outline.findings[i], sweep);
+    while (shown < outline.finding_count)
+        put_group(file, &outline.findings[shown++], sweep);
     put_tables(file, report);
     put_scope(file, report, &outline);
     fputs("</div>\n", file);

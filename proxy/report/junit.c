@@ -70,11 +70,10 @@ static void put_case(FILE *file, const json_t *part, struct map *names)
 
 static void put_whole(FILE *file, const json_t *report, const char *headline)
 {
-    const char *problem = jget_text(report, "problem");
     fputs("    <testcase classname=\"retrytrap\" name=\"the run as a whole\">", file);
     if (report_status(report) != STATUS_PASSED)
-        markup(file, "<error type=\"unknown\" message=\"%s\">%s</error>",
-               problem ? problem : headline, problem ? problem : headline);
+        markup(file, "<error type=\"unknown\" message=\"%s\">%j</error>", headline,
+               json_object_get(report, "problem"));
     fputs("</testcase>\n", file);
 }
 

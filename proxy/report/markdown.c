@@ -40,17 +40,17 @@ static void put(FILE *file, const char *before, const char *text, const char *af
     free(safe);
 }
 
-static void put_command(FILE *file, const char *command)
+static void put_block(FILE *file, const char *language, const char *text)
 {
     const struct terminal plain = { .file = file };
     size_t fence = 3, run = 0;
-    for (const char *at = command; *at; at++) {
+    for (const char *at = text; *at; at++) {
         run = *at == '`' ? run + 1 : 0;
         fence = run >= fence ? run + 1 : fence;
     }
     char *ticks = memset(xcalloc(fence + 1, 1), '`', fence);
-    fprintf(file, "\n%ssh\n", ticks);
-    terminal_lines(&plain, "", command, strlen(command));
+    fprintf(file, "\n%s%s\n", ticks, language);
+    terminal_lines(&plain, "", text, strlen(text));
     fprintf(file, "%s\n", ticks);
     free(ticks);
 }
@@ -87,7 +87,7 @@ static void put_group(FILE *file, const struct group *group)
     free(where);
     put_list(file, "  - ", json_object_get(group->part, "where"));
     if (jget_text(group->part, "rerun"))
-        put_command(file, jget_text(group->part, "rerun"));
+        put_block(file, "sh", jget_text(group->part, "rerun"));
 }
 
 static void put_grid(FILE *file, const struct grid *grid)
@@ -171,13 +171,25 @@ static void put_scope(FILE *file, const json_t *report, const struct outline *ou
     fputs("\n</details>\n", file);
 }
 
+/* Any lines after the first quote the agent. */
+static void put_problem(FILE *file, const char *problem)
+{
+    if (!problem)
+        return;
+    size_t len = strcspn(problem, "\n");
+    char *first = xmemdup(problem, len);
+    put(file, "\n> **Problem:** ", first, "\n");
+    free(first);
+    if (problem[len])
+        put_block(file, "", problem + len + 1);
+}
+
 void markdown_report(FILE *file, const json_t *report)
 {
     struct outline outline = outline_of(report);
     fprintf(file, "## %s retrytrap: %s\n", marks[verdict_tone(report)], verdict_word(report));
     put(file, "\n", outline.headline, "\n");
-    if (jget_text(report, "problem"))
-        put(file, "\n> **Problem:** ", jget_text(report, "problem"), "\n");
+    put_problem(file, jget_text(report, "problem"));
     put_grids(file, &outline);
     for (size_t i = 0; i < outline.finding_count && i < MOST_GROUPS; i++)
         put_group(file, &outline.findings[i]);

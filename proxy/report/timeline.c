@@ -13,6 +13,7 @@ struct telling {
     json_t *steps;
     struct map numbers;  /* a call's id, to its number from 1 */
     struct map attempts; /* a call's id, to its attempt */
+    struct map carriers; /* a call's id, to what it travelled on */
     struct map effects;  /* to the number of the call that made it */
 };
 
@@ -47,6 +48,14 @@ static const char *fate_of(enum treatment treatment)
     return treatment == TREAT_HOLD ? "held" : treatment == TREAT_DROP ? "dropped" : "answered";
 }
 
+static json_t *what_was_sent(const struct message *request)
+{
+    const char *sender = message_header(request, WITHIN_HEADER) ? "its MCP server " : "";
+    if (text_equal(request->method, MCP_METHOD))
+        return jformat("%scalls %s", sender, request->target);
+    return jformat("%ssends %s %s", sender, request->method, request->target);
+}
+
 static void tell_request(struct telling *telling, const struct record *record)
 {
     static const char *const fates[] = {
@@ -61,9 +70,9 @@ static void tell_request(struct telling *telling, const struct record *record)
     };
     const struct message *request = record->message;
     map_put(&telling->numbers, digest_number(record->call), telling->numbers.count + 1);
+    map_put(&telling->carriers, digest_number(record->call), carrier_of(request));
     struct call *call = call_new(telling->review->contracts, request);
-    json_t *step = add_step(telling, record, "request",
-                            jformat("sends %s %s", request->method, request->target),
+    json_t *step = add_step(telling, record, "request", what_was_sent(request),
                             jstring(fates[record->treatment]));
     size_t attempt = map_get(&telling->attempts, digest_number(record->call));
     json_object_set_new(step, "fate", json_string(fate_of(record->treatment)));
@@ -77,40 +86,63 @@ static void tell_request(struct telling *telling, const struct record *record)
     call_free(call);
 }
 
+static enum carrier carrier_for(const struct telling *telling, const struct record *record)
+{
+    size_t carrier = map_get(&telling->carriers, digest_number(record->call));
+    return carrier == NOWHERE ? CARRIER_HTTP : (enum carrier)carrier;
+}
+
+/* Adds what a reply to a write means, and says whether that is a new effect. */
+static bool add_effect(struct telling *telling, const struct record *record, struct buffer *out)
+{
+    size_t index = map_get(&telling->attempts, digest_number(record->call));
+    if (index == NOWHERE)
+        return false;
+    const struct attempt *attempt = &telling->hearing->trace.history.attempts[index];
+    size_t maker = map_get(&telling->effects, attempt->effect);
+    if (attempt->fate != FATE_ACCEPTED) {
+        buffer_add_text(out, attempt->fate == FATE_UNKNOWN ? ": outcome unknown" : ": no effect");
+    } else if (!digest_present(attempt->effect)) {
+        buffer_add_text(out, ", with no effect id");
+    } else if (maker != NOWHERE) {
+        buffer_printf(out, ": the effect of call %zu again", maker);
+    } else {
+        map_put(&telling->effects, attempt->effect,
+                map_get(&telling->numbers, digest_number(record->call)));
+        buffer_add_text(out, ": A NEW EFFECT");
+        return true;
+    }
+    return false;
+}
+
 static json_t *what_the_tool_did(struct telling *telling, const struct record *record, bool *made)
 {
     if (!record->message)
         return jstring(record->delivery == DELIVERY_UNSENT ? "the tool cannot be reached"
                                                            : "the tool gives no reply");
-    int status = record->message->status;
-    size_t index = map_get(&telling->attempts, digest_number(record->call));
-    if (index == NOWHERE)
-        return jformat("the tool answers %d", status);
-    const struct attempt *attempt = &telling->hearing->trace.history.attempts[index];
-    if (attempt->fate != FATE_ACCEPTED)
-        return jformat("the tool answers %d: %s", status,
-                       attempt->fate == FATE_UNKNOWN ? "outcome unknown" : "no effect");
-    if (!digest_present(attempt->effect))
-        return jformat("the tool answers %d, with no effect id", status);
-    size_t maker = map_get(&telling->effects, attempt->effect);
-    if (maker != NOWHERE)
-        return jformat("the tool answers %d: the effect of call %zu again", status, maker);
-    map_put(&telling->effects, attempt->effect,
-            map_get(&telling->numbers, digest_number(record->call)));
-    *made = true;
-    return jformat("the tool answers %d: A NEW EFFECT", status);
+    struct buffer out = { 0 };
+    char *status =
+        status_phrase(carrier_for(telling, record) != CARRIER_HTTP, record->message->status);
+    buffer_printf(&out, "the tool returns %s", status);
+    free(status);
+    *made = add_effect(telling, record, &out);
+    return jstring_adopt(buffer_take(&out));
 }
 
-static json_t *what_the_agent_got(const struct record *record)
+static json_t *what_the_agent_got(const struct telling *telling, const struct record *record)
 {
+    if (record->view == VIEW_NOTHING)
+        return json_null();
     if (record->view == VIEW_HUNG_UP)
         return jstring("stops waiting");
     if (record->view == VIEW_OUTWAITED)
         return jstring("is still waiting when the proxy ends the call");
+    if (record->view == VIEW_SYMPTOM && record->symptom == SYMPTOM_CRASH)
+        return jstring("is killed, and started again");
     const struct attempt_detail detail = { .view = record->view,
                                            .symptom = record->symptom,
-                                           .status =
-                                               record->message ? record->message->status : 0 };
+                                           .status = record->message ? record->message->status : 0,
+                                           .carrier = carrier_for(telling, record) };
     char *phrase = answer_phrase(&detail);
     json_t *text = jformat("gets %s", phrase);
     free(phrase);
@@ -128,9 +160,8 @@ static void tell(void *context, struct record *record)
         return;
     bool made = false, is_reply = record->kind == RECORD_REPLY;
     json_t *truth = is_reply ? what_the_tool_did(telling, record, &made) : json_null();
-    json_t *step =
-        add_step(telling, record, is_reply ? "reply" : "shown",
-                 record->view == VIEW_NOTHING ? json_null() : what_the_agent_got(record), truth);
+    json_t *step = add_step(telling, record, is_reply ? "reply" : "shown",
+                            what_the_agent_got(telling, record), truth);
     json_object_set_new(step, "body",
                         record->view == VIEW_CUT ? json_null() : excerpt(record->message));
     bool whole = record->view == VIEW_REPLY || record->view == VIEW_UNHIDDEN;
@@ -147,6 +178,7 @@ json_t *timeline_new(const struct review *review, const struct hearing *hearing,
     bool ok = store_scan(review->store, trace->id, tell, &telling, err);
     map_release(&telling.numbers);
     map_release(&telling.attempts);
+    map_release(&telling.carriers);
     map_release(&telling.effects);
     if (!ok) {
         json_decref(telling.steps);

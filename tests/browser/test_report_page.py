@@ -1,0 +1,34 @@
+"""The HTML report in Chromium. This makes the pages, and report_page.mjs drives them."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from e2e.agent import get, keeps_its_key, new_key, post
+from e2e.harness import DEADLINE, FINDINGS
+
+
+def test_report_page(trap):
+    def agent():
+        if keeps_its_key():
+            return 1
+        note = {"text": "Water the plants"}
+        if not post("/notes", note) and not get("/notes").json:
+            return not post("/notes", note)
+
+    def noisy():
+        noise = "</script><img src=x onerror='window.hit=1'><!--" + "wide" * 200
+        print(noise)
+        return not any(post("/<i>" + "wide" * 50, {"text": noise}, new_key()) for _ in range(2))
+
+    trap.run(agent, "--report", "html=small.html").expect(FINDINGS)
+    trap.run(noisy, "--world", "commit", "--report", "html=noisy.html").expect(FINDINGS)
+    twice = 'send() { curl -fs -d "a=</script>" "$RETRYTRAP_URL/notes"; }; send || send'
+    trap.run(["sh", "-c", twice], "--quick", "--repeat", "76", "--report", "html=large.html",
+             symptom="504").expect(FINDINGS)
+    done = subprocess.run(
+        ["node", Path(__file__).with_name("report_page.mjs")], cwd=trap.folder, text=True,
+        env={**os.environ, "CHROMIUM": shutil.which("chromium") or "chromium"},
+        capture_output=True, timeout=2 * DEADLINE)
+    assert done.returncode == 0, done.stdout + done.stderr
