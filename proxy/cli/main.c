@@ -18,24 +18,48 @@ static int words_of_name(const struct command *command, char **words)
     return text_equal(words[1], command->name + first + 1) ? 2 : 0;
 }
 
-static int unknown_command(const char *word, struct error *err)
+/* Names the nearest command, or with `group` the nearest of its subcommands. */
+static int unknown_command(const char *group, const char *word, struct error *err)
 {
-    const char **names = NULL;
+    char **names = NULL;
     size_t count = 0;
-    for (const struct command *command = commands; command->name; command++)
-        *ARRAY_PUSH(names, count) = command->name;
+    for (const struct command *command = commands; command->name; command++) {
+        const char *name = group ? subcommand_name(command, group) : command->name;
+        if (name && (group || command_is_first_of_name(command)))
+            *ARRAY_PUSH(names, count) = xmemdup(name, strcspn(name, " "));
+    }
     (void)ARRAY_PUSH(names, count);
-    if (word_parse(names, word, "command", err) >= 0)
+    char *what = group ? xformat("%s command", group) : xstrdup("command");
+    if (word_parse((const char *const *)names, word, what, err) >= 0)
         error_format(err, "commands are written in lower case");
-    free(names);
+    free(what);
+    words_free(names);
     return STATUS_UNKNOWN;
+}
+
+static bool asks_for_help(const char *word)
+{
+    return text_equal(word, "--help") || text_equal(word, "-h") || text_equal(word, "help");
+}
+
+/* The words name no command, but the first may name a group of them, as `bench` does. */
+static int no_command(char **words, struct error *err)
+{
+    const struct command *command = commands;
+    while (command->name && !subcommand_name(command, words[0]))
+        command++;
+    if (!command->name)
+        return unknown_command(NULL, words[0], err);
+    if (words[1] && !asks_for_help(words[1]))
+        return unknown_command(words[0], words[1], err);
+    print_group_help(words[1] ? stdout : stderr, words[0]);
+    return words[1] ? STATUS_PASSED : STATUS_UNKNOWN;
 }
 
 static int dispatch(char **argv, struct error *err)
 {
     char **words = argv + 1;
-    if (!*words || text_equal(*words, "--help") || text_equal(*words, "-h") ||
-        text_equal(*words, "help")) {
+    if (!*words || asks_for_help(*words)) {
         print_help(*words ? stdout : stderr, NULL);
         return *words ? STATUS_PASSED : STATUS_UNKNOWN;
     }
@@ -47,7 +71,7 @@ static int dispatch(char **argv, struct error *err)
     while (arguments.command->name && !words_of_name(arguments.command, words))
         arguments.command++;
     if (!arguments.command->name)
-        return unknown_command(*words, err);
+        return no_command(words, err);
     int status = STATUS_UNKNOWN;
     if (arguments_parse(&arguments, words + words_of_name(arguments.command, words), err)) {
         if (arguments.wants_help)

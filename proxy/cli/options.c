@@ -2,6 +2,7 @@
 
 #include "proxy/cli/commands.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define DECLARATIONS
@@ -109,13 +110,51 @@ bool option_applies(const struct option_row *row, const struct command *command)
     return false;
 }
 
+const char *subcommand_name(const struct command *command, const char *group)
+{
+    size_t len = strlen(group);
+    bool within = strncmp(command->name, group, len) == 0 && command->name[len] == ' ';
+    return within ? command->name + len + 1 : NULL;
+}
+
+bool command_is_first_of_name(const struct command *command)
+{
+    const struct command *first = commands;
+    while (strncmp(first->name, command->name, strcspn(command->name, " ") + 1) != 0)
+        first++;
+    return first == command;
+}
+
+/* A group takes one line, which names its subcommands. */
+static void print_command(FILE *file, const struct command *command)
+{
+    char *word = xmemdup(command->name, strcspn(command->name, " "));
+    bool is_group = subcommand_name(command, word);
+    fprintf(file, "  %-16s %s", word, is_group ? "" : command->summary);
+    for (const struct command *other = command; other->name; other++)
+        if (subcommand_name(other, word))
+            fprintf(file, "%s%s", other == command ? "" : ", ", subcommand_name(other, word));
+    fputc('\n', file);
+    free(word);
+}
+
+void print_group_help(FILE *file, const char *group)
+{
+    fprintf(file, "usage: retrytrap %s COMMAND [OPTIONS]\n\n", group);
+    for (const struct command *command = commands; command->name; command++)
+        if (subcommand_name(command, group))
+            fprintf(file, "  %-16s %s\n", subcommand_name(command, group), command->summary);
+    fprintf(file, "\n`retrytrap %s COMMAND --help` lists a command's options.\n", group);
+}
+
 static void print_commands(FILE *file)
 {
     fputs("retrytrap finds out whether an agent duplicates or loses work when a reply goes "
           "missing.\n\nusage: retrytrap COMMAND [OPTIONS]\n\n",
           file);
     for (const struct command *command = commands; command->name; command++)
-        fprintf(file, "  %-16s %s\n", command->name, command->summary);
+        if (command_is_first_of_name(command))
+            print_command(file, command);
     fputs("\nTry:  retrytrap run -- curl -fsS -m 1 --retry 2 -d title=Hello {url}/issues\n"
           "`retrytrap COMMAND --help` lists a command's options; `retrytrap --version` prints the "
           "version.\nExit status: 0 passed, 1 findings, 2 could not judge or bad usage.\n",

@@ -42,3 +42,10 @@ extern const struct option_row option_rows[];
 bool option_applies(const struct option_row *row, const struct command *command);
 /* For a command, or with NULL for the program. */
 void print_help(FILE *file, const struct command *command);
+
+/* Two-word commands form groups by their first word. The second word of a command in this group,
+ * or NULL. */
+const char *subcommand_name(const struct command *command, const char *group);
+/* Whether no earlier command has the same first word. */
+bool command_is_first_of_name(const struct command *command);
+void print_group_help(FILE *file, const char *group);
