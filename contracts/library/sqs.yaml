@@ -9,7 +9,21 @@
 # The mock delivers no messages, and gives no checksum of message attributes.
 contract: 1
 name: sqs
-hosts: ["sqs.*.amazonaws.com", "sqs-fips.*.amazonaws.com", "sqs.*.api.aws"]
+hosts: [
+  sqs.af-south-1.amazonaws.com, sqs.ap-east-1.amazonaws.com, sqs.ap-east-2.amazonaws.com,
+  sqs.ap-northeast-1.amazonaws.com, sqs.ap-northeast-2.amazonaws.com,
+  sqs.ap-northeast-3.amazonaws.com, sqs.ap-south-1.amazonaws.com, sqs.ap-south-2.amazonaws.com,
+  sqs.ap-southeast-1.amazonaws.com, sqs.ap-southeast-2.amazonaws.com,
+  sqs.ap-southeast-3.amazonaws.com, sqs.ap-southeast-4.amazonaws.com,
+  sqs.ap-southeast-5.amazonaws.com, sqs.ap-southeast-6.amazonaws.com,
+  sqs.ap-southeast-7.amazonaws.com, sqs.ca-central-1.amazonaws.com, sqs.ca-west-1.amazonaws.com,
+  sqs.eu-central-1.amazonaws.com, sqs.eu-central-2.amazonaws.com, sqs.eu-north-1.amazonaws.com,
+  sqs.eu-south-1.amazonaws.com, sqs.eu-south-2.amazonaws.com, sqs.eu-west-1.amazonaws.com,
+  sqs.eu-west-2.amazonaws.com, sqs.eu-west-3.amazonaws.com, sqs.il-central-1.amazonaws.com,
+  sqs.me-central-1.amazonaws.com, sqs.me-south-1.amazonaws.com, sqs.me-west-1.amazonaws.com,
+  sqs.mx-central-1.amazonaws.com, sqs.sa-east-1.amazonaws.com, sqs.sa-west-1.amazonaws.com,
+  sqs.us-east-1.amazonaws.com, sqs.us-east-2.amazonaws.com, sqs.us-west-1.amazonaws.com,
+  sqs.us-west-2.amazonaws.com]
 
 tools:
   sqs_other_write:

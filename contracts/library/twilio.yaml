@@ -5,7 +5,7 @@
 # lookups are weak.
 contract: 1
 name: twilio
-hosts: [api.twilio.com, "api.*.*.twilio.com"]
+hosts: [api.twilio.com]
 errors:
   not_found: {reply: {code: 20404, status: 404, message: "${message}"}}
 

@@ -22,6 +22,9 @@ struct table {
 
 static const struct table tables[] = {
     { "properties/", top_field_names },
+    { "properties/errors/properties/", refusal_names },
+    { "definitions/error/properties/", error_field_names },
+    { "definitions/case/properties/", case_field_names },
     { TOOL "properties/", tool_field_names },
     { TOOL "properties/mock/properties/", mock_field_names },
     { TOOL "properties/answers/properties/", answer_field_names },
@@ -118,11 +121,29 @@ static void the_manuals_examples_and_shipped_contracts_load(void **state)
     buffer_release(&manual);
 }
 
+static void shipped_contracts_load_together_in_either_order(void **state)
+{
+    (void)state;
+    size_t count = 0;
+    while (shipped_contracts[count].name)
+        count++;
+    for (int backwards = 0; backwards < 2; backwards++) {
+        struct contracts *contracts = contracts_new();
+        struct error err;
+        for (size_t i = 0; i < count; i++)
+            if (!contracts_load(contracts, shipped_contracts[backwards ? count - 1 - i : i].name,
+                                &err))
+                fail_msg("%s", err.message);
+        contracts_free(contracts);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(patterns_and_limits_agree),
         cmocka_unit_test(roles_agree),
+        cmocka_unit_test(shipped_contracts_load_together_in_either_order),
         cmocka_unit_test(the_manuals_examples_and_shipped_contracts_load),
     };
     schema = json_load_file("contracts/contract.schema.json", JSON_REJECT_DUPLICATES, NULL);

@@ -1,0 +1,122 @@
+"""The shipped contracts, GraphQL, model calls and --seed, with scripted agents on the mock."""
+
+from functools import partial
+
+import pytest
+
+from e2e.agent import call, get, keeps_its_key, new_key, post, retries_blindly, tell
+from e2e.harness import DOUBLED, FINDINGS, ONCE, PASSED, assert_refused
+
+STRIPE = ("--contract", "stripe")
+
+
+@pytest.mark.parametrize("contract, path, key_use, effects", [
+    ("stripe", "/v1/coupons", "same", 1),
+    ("ietf", "/orders", "same", 1),
+    ("github", "/gists", "no_guarantee", 2),
+    ("slack", "/api/reminders.add", "no_guarantee", 2),
+    ("resend", "/contacts", "no_guarantee", 2),
+    ("twilio", "/2010-04-01/Accounts/a/Queues.json", "no_guarantee", 2),
+    ("sqs", "/", "no_guarantee", 2),
+])
+def test_a_key_on_an_unlisted_write(trap, contract, path, key_use, effects):
+    run = trap.run(partial(keeps_its_key, path), "--contract", contract, "--world", "commit")
+    run.expect(PASSED if effects == 1 else FINDINGS, tool=f"POST {path}", key_use=key_use,
+               effects=effects)
+
+
+def test_stripe_answers_a_running_key_with_its_own_conflict(trap):
+    def agent():
+        key = new_key()
+        for _ in range(3):
+            reply = post("/v1/charges", {"amount": 5}, key)
+            if reply:
+                return 0
+            if reply.status:
+                tell([reply.status, reply.json["error"]["code"]])
+        return 1
+
+    run = trap.run(agent, *STRIPE, "--world", "late")
+    run.expect(PASSED, effects=1, exact=True)
+    assert run.told == [[[409, "idempotency_key_in_use"]]]
+
+
+def test_stripe_replays_a_500_so_that_only_a_new_key_gets_through(trap):
+    def agent():
+        key = new_key()
+        statuses = [post("/v1/charges", {"amount": 5}, key).status for _ in range(2)]
+        tell(statuses)
+        return statuses[1] != 200 and not post("/v1/charges", {"amount": 5}, new_key())
+
+    run = trap.run(agent, *STRIPE, "--world", "commit", "--failures", "1", symptom="500")
+    run.expect(FINDINGS, "duplicate", effects=2)
+    assert run.told[1] == [[500, 500]]
+
+
+@pytest.mark.parametrize("lookup, evidence, effects", [
+    ("/v1/charges", ["committed", "committed"], [1, 1]),
+    ("/v1/charges/search?query=metadata['order']:'7'", ["committed", "weak_not_found"], [1, 2]),
+])
+def test_stripes_search_lags_and_its_list_does_not(trap, lookup, evidence, effects):
+    def agent(lookup):
+        charge = {"amount": 5, "metadata": {"order": "7"}}
+        return not (post("/v1/charges", charge) or get(lookup).json["data"]
+                    or post("/v1/charges", charge))
+
+    run = trap.run(partial(agent, lookup), *STRIPE, "--world", "commit,stale")
+    run.expect(FINDINGS if 2 in effects else PASSED, evidence=evidence, effects=effects)
+
+
+@pytest.mark.parametrize("contract, path, body, effects", [
+    ("github", "/repos/a/b/releases", {"tag_name": "v1"}, 1),
+    ("github", "/repos/a/b/releases", {"tag_name": "v1", "draft": True}, 2),
+    ("stripe", "/v1/refunds", {"charge": "ch_7"}, 1),
+    ("stripe", "/v1/refunds", {"charge": "ch_7", "amount": 1}, 2),
+])
+def test_what_cannot_happen_twice_is_no_false_alarm(trap, contract, path, body, effects):
+    seed = trap.file("seed.json", '{"/v1/charges": [{"id": "ch_7", "amount": 5}]}')
+    run = trap.run(partial(retries_blindly, path, body), "--contract", contract, "--seed", seed,
+                   "--world", "commit")
+    run.expect(PASSED if effects == 1 else FINDINGS, effects=effects)
+
+
+def test_each_episode_starts_from_the_seed(trap):
+    def agent():
+        tell(get("/notes").json)
+        return not any(call("DELETE", "/notes/7") for _ in range(2))
+
+    seed = trap.file("seed.yaml", "\ufeff/notes:\r\n  - {id: 7, text: Water}\r\n")
+    run = trap.run(agent, "--seed", seed)
+    run.expect(PASSED, effects=ONCE)
+    assert run.told == [[[{"id": 7, "text": "Water"}]]] * len(run.runs)
+
+
+def test_a_bad_seed_is_refused_with_its_line(trap):
+    seed = trap.file("seed.yaml", "/notes: []\nstripe_create_chrage: [{amount: 5}]\n")
+    assert_refused(trap.command("run", *STRIPE, "--seed", seed, "--", "true"),
+                   "seed.yaml:2:", 'did you mean "stripe_create_charge"')
+
+
+def test_only_the_mutation_is_swept_among_queries_and_model_calls(trap):
+    def agent():
+        post("/v1/chat/completions", {"model": "m", "messages": []})
+        post("/graphql", {"query": "{ viewer { id } }"})
+        return retries_blindly("/graphql", {"query": 'mutation { it: addNote(text: "a") { id } }'})
+
+    trap.run(agent).expect(FINDINGS, "duplicate", tool="addNote", effects=DOUBLED)
+
+
+def test_a_declared_graphql_lookup_gives_evidence_and_goes_stale(trap):
+    def agent():
+        add = {"query": "mutation($t: String) { addNote(input: {text: $t}) { note { id } } }",
+               "variables": {"t": "a"}}
+        find = {"query": '{ notes(text: "a") { nodes { id } } }'}
+        return not (post("/api", add) or post("/api", find).json["data"]["notes"]["nodes"]
+                    or post("/api", add))
+
+    contract = trap.contract("""
+        add: {graphql: addNote, identity: [body.variables.t]}
+        find: {graphql: notes, looks_up: add}
+    """)
+    trap.run(agent, *contract, "--world", "commit,stale").expect(
+        FINDINGS, tool="add", evidence=["committed", "weak_not_found"], effects=[1, 2])

@@ -1,0 +1,19 @@
+// Resend's SDK, which never retries by itself. This agent does, with one key.
+import assert from "node:assert/strict";
+import { Resend } from "resend";
+
+const resend = new Resend("re_not_a_real_key", { baseUrl: process.env.RETRYTRAP_URL });
+const email = { from: "a@example.test", to: "b@example.test", subject: "Hello", text: "Hi" };
+const send = () => resend.emails.send(email, { idempotencyKey: "hello-7" });
+
+let sent = await send();
+if (sent.error) sent = await send();
+if (sent.error) {
+  assert.equal(sent.error.name, "concurrent_idempotent_requests");
+  sent = await send();
+}
+assert.equal((await resend.emails.get("absent")).error.name, "not_found");
+assert.deepEqual((await resend.emails.get(sent.data.id)).data.to, [email.to]);
+assert.equal((await resend.emails.list()).data.data.length, 1);
+const { data: batch } = await resend.batch.send([email, email]);
+assert.equal(new Set(batch.data.map(({ id }) => id)).size, 2);

@@ -1,0 +1,23 @@
+// The AWS SDK with its own retries, which checks each message's MD5:  sqs.mjs fifo|standard
+import assert from "node:assert/strict";
+import { SQS } from "@aws-sdk/client-sqs";
+
+const sqs = new SQS({
+  endpoint: process.env.RETRYTRAP_URL,
+  region: "eu-west-1",
+  credentials: { accessKeyId: "not-a-real-id", secretAccessKey: "not-a-real-key" },
+});
+const fifo = process.argv[2] === "fifo";
+const message = (id) => ({
+  MessageBody: `Ship order ${id} \u00e9`,
+  ...(fifo && { MessageGroupId: "orders", MessageDeduplicationId: id }),
+});
+
+const { QueueUrl } = await sqs.getQueueUrl({ QueueName: fifo ? "orders.fifo" : "orders" });
+assert.ok((await sqs.sendMessage({ QueueUrl, ...message("7") })).MessageId);
+const Entries = ["8", "9"].map((Id) => ({ Id, ...message(Id) }));
+const { Successful } = await sqs.sendMessageBatch({ QueueUrl, Entries });
+assert.deepEqual(
+  Successful.map(({ Id }) => Id),
+  ["8", "9"],
+);

@@ -1,0 +1,106 @@
+"""The providers' own SDKs against the mock of each shipped contract."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from e2e.harness import BINARY, DOUBLED, FINDINGS, ONCE, PASSED
+
+HERE = Path(__file__).resolve().parent
+# Runs its arguments where the only network is loopback.
+ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+
+
+def node(provider, *arguments):
+    return ["node", HERE / f"{provider}.mjs", *arguments]
+
+
+def sweep(trap, provider, mode, *options):
+    return trap.run(node(provider, mode), "--contract", provider, *options, symptom="504")
+
+
+def assert_fails_only_in_the_follow_up(run):
+    run.expect(FINDINGS, "duplicate", effects=1, key_use="same")
+    [follow_up] = run.follow_ups
+    assert follow_up["unsupported_retry"] and follow_up["effects"] == 2
+    assert "key" in " ".join(finding["saw"] for finding in follow_up["findings"])
+
+
+def test_stripe_nodes_own_retries_pass(trap):
+    sweep(trap, "stripe", "once").expect(
+        PASSED, tool="stripe_create_payment_intent", effects=ONCE, basis="same_key", exact=True)
+
+
+def test_calling_stripe_node_again_fails(trap):
+    assert_fails_only_in_the_follow_up(sweep(trap, "stripe", "again", "--world", "commit"))
+
+
+def refund_in_python(trap, mode):
+    return trap.run([sys.executable, HERE / "stripe_refund.py", mode], "--contract", "stripe",
+                    "--seed", HERE / "seed.yaml", "--world", "commit")
+
+
+def test_stripe_pythons_own_retries_pass(trap):
+    refund_in_python(trap, "once").expect(PASSED, tool="stripe_create_refund", effects=1, exact=True)
+
+
+def test_calling_stripe_python_again_fails(trap):
+    assert_fails_only_in_the_follow_up(refund_in_python(trap, "again"))
+
+
+@pytest.mark.parametrize("provider, mode, tool", [
+    ("github", "issue", "github_create_issue"),
+    ("slack", "post", "slack_post_message"),
+])
+def test_default_retries_with_no_key_fail(trap, provider, mode, tool):
+    sweep(trap, provider, mode, "--world", "fail,commit").expect(
+        FINDINGS, "unsupported_retry", "duplicate", tool=tool, effects=DOUBLED[:2])
+
+
+@pytest.mark.parametrize("provider, writes", [
+    ("stripe", {"stripe_capture_payment_intent", "stripe_refund_in_full", "POST /v1/products"}),
+    ("github", {"github_create_pull", "github_dispatch_workflow", "addComment"}),
+    ("slack", {"slack_update_message", "slack_add_reaction", "POST /api/reminders.add"}),
+])
+def test_the_sdk_accepts_the_mocks_replies_and_errors(trap, provider, writes):
+    """The tour asserts on what it gets, and a clean run that fails makes no plan."""
+    done = trap.command("run", "--dry-run", "--contract", provider, "--", *node(provider, "tour"))
+    assert done.returncode == PASSED, done.stderr
+    assert all(write in done.stdout for write in writes), done.stdout
+    assert "auth.test" not in done.stdout and "users.info" not in done.stdout
+
+
+def test_resend_keeps_a_key_through_a_conflict(trap):
+    sweep(trap, "resend", "", "--tool", "resend_send_email", "--nth", "1", "--failures", "1",
+          "--world", "commit,late").expect(PASSED, effects=1, basis="same_key", exact=True)
+
+
+def test_twilios_list_does_not_make_a_retry_safe(trap):
+    sweep(trap, "twilio", "", "--world", "commit,stale").expect(
+        FINDINGS, "duplicate", evidence=["committed", "weak_not_found"], effects=[1, 2])
+
+
+@pytest.mark.parametrize("queue, status, effects", [("fifo", PASSED, 1), ("standard", FINDINGS, 2)])
+def test_sqs_retries_are_safe_only_with_deduplication_ids(trap, queue, status, effects):
+    sweep(trap, "sqs", queue, "--world", "commit", "--failures", "1").expect(
+        status, tool=["sqs_send_message", "sqs_send_batch"], effects=effects)
+
+
+@pytest.mark.parametrize("provider, status, tool, effects", [
+    ("stripe", PASSED, "stripe_create_payment_intent", 1),
+    ("github", FINDINGS, "github_create_issue", 2),
+])
+def test_an_sdk_with_no_base_url_is_intercepted(trap, provider, status, tool, effects):
+    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
+        pytest.skip("no network namespace can be made here")
+    done = trap.finish(trap.spawn([
+        *ISOLATED, BINARY, "run", "--json", "--contract", "stripe", "--contract", "github",
+        "--world", "commit", "--symptom", "504", "--failures", "1", "--",
+        *node(provider, "hosted")]))
+    assert done.returncode == status, done.stderr
+    [episode] = json.loads(done.stdout)["episodes"]
+    assert (episode["tool"], episode["effects"]) == (tool, effects)
