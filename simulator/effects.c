@@ -66,7 +66,8 @@ struct effects *effects_count(const struct history *history, const struct linkin
         effects->uncertain |= write->fate == FATE_UNKNOWN && !write->wraps;
         effects->wraps |= write->wraps;
         if (write->fate == FATE_ACCEPTED &&
-            (!digest_present(write->effect) || map_get(&blind, write->tool->id) != NOWHERE))
+            (!digest_present(write->effect) || write->effect_unsure ||
+             map_get(&blind, write->tool->id) != NOWHERE))
             effects->observed = false;
     }
     for (size_t i = 0; i < history->attempt_count; i++) {

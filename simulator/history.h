@@ -68,6 +68,7 @@ struct attempt {
     bool wraps;  /* its tool sent such writes, and they are its real effects */
     enum fate fate;
     struct digest effect; /* which effect the reply named, including the tool; or absent */
+    bool effect_unsure;   /* that id may stand for other effects too */
     bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */
 };
 

@@ -172,7 +172,7 @@ static void note_leftover(struct reading *reading, struct attempt *attempt, cons
     size_t owner = map_get(&leftovers->effects, attempt->effect);
     if (trace != CLEAN_TRACE && owner != NOWHERE && digest_present(attempt->key) &&
         !attempt->inherited && !attempt->tool->idempotent)
-        attempt->effect = (struct digest){ 0 };
+        attempt->effect_unsure = true;
     if (trace == CLEAN_TRACE) {
         map_put(&leftovers->effects, attempt->effect, trace);
         map_put(&leftovers->clean, attempt->payload, leftovers->id_count);
@@ -223,7 +223,7 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
     } else if (open->effect_id) {
         attempt->effect = digest_pair(attempt->tool->id, digest_text(open->effect_id));
         if (came_from_another_process(reading, attempt->effect, reply->message))
-            attempt->effect = (struct digest){ 0 };
+            attempt->effect_unsure = true;
         else if (reading->leftovers && !message_header(reply->message, INSTANCE_HEADER))
             note_leftover(reading, attempt, open->effect_id);
     }
