@@ -7,5 +7,6 @@ int run_command(const struct arguments *arguments, struct error *err);
 int demo_command(const struct arguments *arguments, struct error *err);
 int report_command(const struct arguments *arguments, struct error *err);
 int keys_command(const struct arguments *arguments, struct error *err);
+int serve_command(const struct arguments *arguments, struct error *err);
 int mcp_command(const struct arguments *arguments, struct error *err);
 int agent_command(const struct arguments *arguments, struct error *err);

@@ -41,11 +41,13 @@ unsigned symptom_worlds(enum symptom symptom, const struct tool *tool, enum carr
 #define ALL_FAILURES 10
 
 struct fault {
-    size_t target; /* an intent */
+    size_t target; /* an intent; NOWHERE without a clean run */
     enum world world;
     enum symptom symptom;
     unsigned failures; /* how many of the operation's attempts */
     unsigned lag;      /* how many lookups stay stale or in flight */
+    const char *tool; /* the target's; NULL for any */
+    unsigned nth; /* among that tool's operations, from 1 */
 };
 
 /* What the proxy does with a call. Stored in traces, so the numbers never change. */

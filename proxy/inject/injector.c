@@ -17,6 +17,7 @@ struct injector {
     struct linker *linker;
     bool *on_target; /* per write */
     unsigned target_attempts;
+    size_t operations, candidates, target_operation; /* with no intents */
     struct faulted *faulted;
     size_t faulted_count;
     unsigned lookups_hidden, lookups_answered;
@@ -27,6 +28,7 @@ struct injector *injector_new(const struct fault *fault, const struct intents *i
     struct injector *injector = xcalloc(1, sizeof(*injector));
     injector->fault = *fault;
     injector->rules.intents = intents;
+    injector->target_operation = NOWHERE;
     injector->linker = linker_new(&injector->history, &injector->rules);
     return injector;
 }
@@ -99,16 +101,32 @@ static enum treatment treat_known_key(const struct injector *injector, const str
     return TREAT_PASS;
 }
 
+static bool links_to_target(struct injector *injector, const struct attempt *write)
+{
+    const struct fault *fault = &injector->fault;
+    size_t intent = linker_next(injector->linker);
+    if (injector->rules.intents)
+        return intent == fault->target;
+    size_t operation = linker_last_operation(injector->linker);
+    if (operation == injector->operations) {
+        injector->operations++;
+        if ((!fault->tool || text_equal(fault->tool, write->tool->name)) && ++injector->candidates == fault->nth)
+            injector->target_operation = operation;
+    }
+    return operation == injector->target_operation;
+}
+
 enum treatment injector_write(struct injector *injector, const struct attempt *facts, bool on_mock,
                               size_t *write)
 {
     size_t count = *write = injector->history.attempt_count;
     *ARRAY_PUSH(injector->history.attempts, injector->history.attempt_count) = *facts;
-    bool on_target = linker_next(injector->linker) == injector->fault.target;
+    bool on_target = links_to_target(injector, facts);
     *ARRAY_PUSH(injector->on_target, count) = on_target;
 
     /* An attempt that the tool refuses, as before a login, could not be made to commit. */
-    unsigned refusals = injector->rules.intents->items[injector->fault.target].refusals;
+    const struct intents *intents = injector->rules.intents;
+    unsigned refusals = intents ? intents->items[injector->fault.target].refusals : 0;
     if (on_target && injector->target_attempts++ >= refusals &&
         injector->faulted_count < injector->fault.failures)
         return fault_write(injector, *write);

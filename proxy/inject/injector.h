@@ -7,7 +7,7 @@
 
 struct injector;
 
-/* Borrows intents. */
+/* Borrows intents. With none, the fault finds its target by tool and number. */
 struct injector *injector_new(const struct fault *fault, const struct intents *intents);
 void injector_free(struct injector *injector);
 

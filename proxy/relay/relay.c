@@ -224,7 +224,10 @@ static void keep_first(struct relay *relay, char **kept, const char *text)
 
 void relay_problem(struct relay *relay, const char *problem)
 {
-    keep_first(relay, &relay->problem, problem);
+    if (relay->settings.lives_long)
+ relay_remark(relay, problem);
+ else
+ keep_first(relay, &relay->problem, problem);
 }
 
 void relay_refused(struct relay *relay, const char *reason)

@@ -7,25 +7,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *doubted_tool(const struct review *review, const struct hearing *hearing)
+static const char *doubted_tool(const struct hearing *hearing)
 {
     const struct verdict *verdict = &hearing->verdict;
     if (verdict->doubted != NOWHERE)
         return verdict->linking.operations[verdict->doubted].tool->name;
-    return hearing->episode
-               ? review->intents.items[hearing->episode->fault.target].first->tool->name
-               : "a write";
+    return hearing->episode && hearing->episode->fault.tool ? hearing->episode->fault.tool : "a write";
 }
 
 char *doubt_sentence(const struct review *review, const struct hearing *hearing)
 {
     if (hearing_problem(hearing))
         return xstrdup(hearing_problem(hearing));
-    const char *tool = doubted_tool(review, hearing);
+    const char *tool = doubted_tool(hearing);
     switch (hearing->verdict.doubt) {
     case DOUBT_NONE:
         break;
     case DOUBT_NEVER_FIRED:
+        if (review->served)
+            return xformat("the fault never fired: this episode's URL did not get call %u of %s; give the agent that URL, and check \"tool\" and \"nth\"", hearing->episode->fault.nth, tool);
         return xformat("the fault never fired: the agent did not make the clean run's call to %s "
                        "again; if it skips work that is already done, clear its state with --reset",
                        tool);
@@ -66,6 +66,8 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "ran; give the call a timeout, or raise --hold above the one it has",
                        tool, duration_format(jget_int(review->run, "hold")).text);
     case DOUBT_AMBIGUOUS:
+        if (!hearing->intents)
+            return xformat("a call after %s failed could be its retry, reworded, or the next operation; make a clean run first, and name it in \"clean\"", tool);
         return xformat(
             "a call after %s failed could be its retry, reworded, or the next operation; "
             "give the tool `identity` or `ignore` fields in a contract",
@@ -84,13 +86,13 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     return NULL;
 }
 
-char *clean_run_tools(const struct review *review)
+char *intended_tools(const struct intents *intents)
 {
     enum { MOST_LISTED = 12 };
     struct buffer list = { 0 };
     size_t listed = 0;
-    for (size_t i = 0; i < review->intents.count && listed <= MOST_LISTED; i++) {
-        const struct intent *intent = &review->intents.items[i];
+    for (size_t i = 0; i < intents->count && listed <= MOST_LISTED; i++) {
+        const struct intent *intent = &intents->items[i];
         if (intent->nth == 1)
             buffer_printf(&list, "%s%s", listed ? ", " : "",
                           listed < MOST_LISTED ? intent->first->tool->name : "and more");
@@ -126,7 +128,7 @@ static void add_why_no_write(struct buffer *out, const struct trace *clean)
 {
     json_int_t reads = jget_int(clean->end, "reads") + (json_int_t)clean->lookups;
     if (jget_text(clean->end, "refused"))
-        buffer_printf(out, "the proxy refused its request: %s", jget_text(clean->end, "refused"));
+        buffer_printf(out, "no write was seen: %s", jget_text(clean->end, "refused"));
     else if (reads)
         buffer_printf(out,
                       "it made %" JSON_INTEGER_FORMAT " read%s and no write, so there is "
@@ -171,10 +173,18 @@ static char *agent_problem(const struct review *review)
 
 static char *with_tools(const struct review *review, char *start, const char *end)
 {
-    char *tools = clean_run_tools(review), *sentence = xformat("%s%s%s", start, tools, end);
+    char *tools = intended_tools(&review->intents), *sentence = xformat("%s%s%s", start, tools, end);
     free(tools);
     free(start);
     return sentence;
+}
+
+char *served_clean_problem(const struct review *review, const struct hearing *clean)
+{
+    char *doubt = doubt_sentence(review, clean);
+    if (doubt || (clean->trace.history.attempt_count && clean->trace.history.ending == ENDING_DONE))
+        return doubt;
+    return xstrdup(clean->trace.history.attempt_count ? "the agent did not claim completion, with no fault injected" : "no write reached this episode's URL; give the agent that URL");
 }
 
 char *clean_run_problem(const struct review *review)

@@ -8,8 +8,10 @@
 char *doubt_sentence(const struct review *review, const struct hearing *hearing);
 /* Why the clean run gives nothing to sweep, or NULL. */
 char *clean_run_problem(const struct review *review);
-/* The names of the tools that the clean run wrote to, as a list for a sentence. */
-char *clean_run_tools(const struct review *review);
+/* The same for a clean run made through `serve`. */
+char *served_clean_problem(const struct review *review, const struct hearing *clean);
+/* The names of the tools that a clean run wrote to, as a list for a sentence. */
+char *intended_tools(const struct intents *intents);
 
 /* Adds, as members of a JSON object, a sentence for each write that was rejected in the clean run.
  */

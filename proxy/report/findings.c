@@ -421,8 +421,11 @@ json_t *findings_json(const struct review *review, const struct hearing *hearing
     /* The agent was then reacting to our trouble, not to the planned fault. */
     if (hearing_problem(hearing))
         return findings;
+    /* Long traffic repeats itself, so past a point only findings that fail the run are listed. */
+    enum { MOST_NOTES = 1000 };
     for (size_t i = 0; i < verdict->linking.operation_count; i++)
-        findings_add(findings, review, hearing, i);
+        if (json_array_size(findings) < MOST_NOTES || verdict->outcomes[i].findings & review->fail_on)
+            findings_add(findings, review, hearing, i);
     if (verdict->unmet != NOWHERE && verdict->findings & BIT(FINDING_LOST))
         json_array_append_new(findings, too_few(review, &review->expectations[verdict->unmet]));
     return findings;

@@ -85,25 +85,24 @@ static void describe_layers(const struct hearing *hearing, struct buffer *senten
         buffer_printf(sentence, ", under %zu keys", keys);
 }
 
-void amplification_add(json_t *by_write, const struct review *review, const struct hearing *hearing)
+void amplification_add(json_t *by_write, const struct hearing *hearing)
 {
     const struct planned *episode = hearing->episode;
     if (!episode || episode->fault.failures < ALL_FAILURES || hearing_problem(hearing) ||
         hearing->verdict.operation == NOWHERE)
         return;
-    const struct intent *intent = &review->intents.items[episode->fault.target];
+    const char *tool = hearing->verdict.linking.operations[hearing->verdict.operation].tool->name;
     size_t attempts = attempts_of(hearing, hearing->verdict.operation);
-    char *write = xformat("%zu", episode->fault.target);
+    char *write = xformat("%u %s", episode->fault.nth, tool);
     if ((size_t)jget_int(json_object_get(by_write, write), "attempts") < attempts) {
         struct buffer sentence = { 0 };
         buffer_printf(
-            &sentence, "with every attempt failing, one operation on %s made %s%zu attempt%s",
-            intent->first->tool->name, attempts > episode->fault.failures ? "at least " : "",
+            &sentence, "with every attempt failing, %s, call %u, got %s%zu attempt%s", tool, episode->fault.nth, attempts > episode->fault.failures ? "at least " : "",
             attempts, plural(attempts));
         describe_layers(hearing, &sentence);
         json_object_set_new(by_write, write,
                             json_pack("{s:o,s:i,s:I,s:o}", "tool",
-                                      jstring(intent->first->tool->name), "nth", (int)intent->nth,
+                                      jstring(tool), "nth", (int)episode->fault.nth,
                                       "attempts", (json_int_t)attempts, "sentence",
                                       jstring_adopt(buffer_take(&sentence))));
     }

@@ -18,5 +18,4 @@ void hop_describe(const struct trace *trace, const struct retry *retry, struct b
 
 /* If every attempt failed in this episode, notes how many there were in an object with a member
  * for each write, which keeps the highest. */
-void amplification_add(json_t *by_write, const struct review *review,
-                       const struct hearing *hearing);
+void amplification_add(json_t *by_write, const struct hearing *hearing);

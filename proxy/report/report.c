@@ -26,21 +26,29 @@ static void set_count(json_t *object, const char *key, size_t count)
     json_object_set_new(object, key, json_integer((json_int_t)count));
 }
 
+/* Of what `serve` only recorded, which may be millions of calls. */
+enum { MOST_RECORDED_LISTED = 1000 };
+
 static json_t *operations_json(const struct review *review, const struct hearing *hearing)
 {
+    const struct linking *linking = &hearing->verdict.linking;
     json_t *list = json_array();
-    for (size_t i = 0; i < hearing->verdict.linking.operation_count; i++) {
-        const struct operation *operation = &hearing->verdict.linking.operations[i];
-        size_t intent = hearing->episode ? operation->intent : i;
+    struct map counts = { 0 };
+    bool capped = review->served && hearing == &review->clean;
+    for (size_t i = 0; i < linking->operation_count && !(capped && i == MOST_RECORDED_LISTED); i++) {
+        const struct operation *operation = &linking->operations[i];
+        size_t before = map_get(&counts, operation->tool->id), nth = before == NOWHERE ? 1 : before + 1;
+        map_put(&counts, operation->tool->id, nth);
+        if (hearing->intents)
+            nth = operation->intent == NOWHERE ? 0 : hearing->intents->items[operation->intent].nth;
         json_t *entry = json_object();
         set_text(entry, "tool", operation->tool->name);
-        json_object_set_new(entry, "nth",
-                            intent == NOWHERE ? json_null()
-                                              : json_integer(review->intents.items[intent].nth));
+        json_object_set_new(entry, "nth", nth ? json_integer((json_int_t)nth) : json_null());
         set_count(entry, "attempts", attempts_of(hearing, i));
         set_count(entry, "effects", hearing->verdict.outcomes[i].effects.count);
         json_array_append_new(list, entry);
     }
+    map_release(&counts);
     return list;
 }
 
@@ -56,14 +64,15 @@ static void add_words(struct buffer *out, const json_t *words)
 static json_t *rerun_json(const struct review *review, const struct planned *episode)
 {
     const struct fault *fault = &episode->fault;
-    const struct intent *intent = &review->intents.items[fault->target];
     struct buffer out = { 0 };
+    if (review->served)
+        return json_null();
     buffer_add_text(&out, "retrytrap run");
     add_words(&out, json_object_get(review->run, "options"));
     if (review->intents.count > 1) {
         buffer_add_text(&out, " --tool ");
-        shell_quote(&out, intent->first->tool->name);
-        buffer_printf(&out, " --nth %u", intent->nth);
+        shell_quote(&out, fault->tool);
+        buffer_printf(&out, " --nth %u", fault->nth);
     }
     buffer_printf(&out, " --world %s --symptom %s", world_short_names[fault->world],
                   symptom_names[fault->symptom]);
@@ -118,10 +127,12 @@ static void add_outcome(json_t *entry, const struct hearing *hearing)
 json_t *report_episode(const struct review *review, const struct planned *episode,
                        const struct hearing *hearing)
 {
-    const struct intent *intent = &review->intents.items[episode->fault.target];
+    const char *tool = episode->fault.tool;
+    if (!tool && hearing && hearing->verdict.operation != NOWHERE)
+        tool = hearing->verdict.linking.operations[hearing->verdict.operation].tool->name;
     json_t *entry = json_pack("{s:n}", "id");
-    set_text(entry, "tool", intent->first->tool->name);
-    set_count(entry, "nth", intent->nth);
+    set_text(entry, "tool", tool ? tool : "any write");
+    set_count(entry, "nth", episode->fault.nth);
     set_text(entry, "world", world_names[episode->fault.world]);
     set_text(entry, "symptom", symptom_names[episode->fault.symptom]);
     set_flag(entry, "follow_up", episode->follow_up);
@@ -133,12 +144,17 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     add_outcome(entry, hearing);
     json_object_set_new(entry, "unknown",
                         hearing ? jstring_adopt(doubt_sentence(review, hearing))
-                                : jstring("this episode was not run"));
+                                : jstring(review->served ? "this episode was not finished" : "this episode was not run"));
     json_object_set_new(entry, "operations",
                         hearing ? operations_json(review, hearing) : json_array());
     json_object_set_new(entry, "findings", hearing ? findings_json(review, hearing) : json_array());
     json_object_set_new(entry, "rerun", rerun_json(review, episode));
     return entry;
+}
+
+json_t *report_clean_run(const struct review *review, const struct hearing *clean)
+{
+    return json_pack("{s:o,s:o,s:o}", "operations", operations_json(review, clean), "findings", findings_json(review, clean), "unknown", jstring_adopt(served_clean_problem(review, clean)));
 }
 
 bool report_part_fails(const json_t *part)
@@ -207,6 +223,11 @@ static const char *const verdict_names[] = {
     [STATUS_PASSED] = "pass", [STATUS_FINDINGS] = "fail", [STATUS_UNKNOWN] = "unknown"
 };
 
+const char *report_part_verdict(const json_t *part)
+{
+    return verdict_names[report_part_fails(part) ? STATUS_FINDINGS : jget_text(part, "unknown") ? STATUS_UNKNOWN : STATUS_PASSED];
+}
+
 void report_conclude(json_t *report)
 {
     static const char *const totals[][2] = {
@@ -230,7 +251,7 @@ void report_conclude(json_t *report)
     bool fails = report_part_fails(json_object_get(report, "clean"));
     for (size_t i = 0; i < count; i++)
         fails |= report_part_fails(json_array_get(episodes, i));
-    bool judged = count && jget_bool(report, "complete") && !jget_text(report, "problem") &&
+    bool judged = (count || jget_int(report, "recorded_writes")) && jget_bool(report, "complete") && !jget_text(report, "problem") &&
                   !jget_int(summary, "unknown");
     set_text(report, "verdict",
              verdict_names[fails    ? STATUS_FINDINGS
@@ -250,6 +271,7 @@ enum status report_status(const json_t *report)
 struct asides {
     json_t *assumed, *remarks;
     json_t *amplification; /* by write */
+    json_t *clean;         /* which the clean runs of `serve` join */
 };
 
 static void gather_asides(const struct asides *asides, const struct review *review,
@@ -258,7 +280,7 @@ static void gather_asides(const struct asides *asides, const struct review *revi
     size_t index;
     json_t *remark;
     assumptions_add(asides->assumed, review, hearing);
-    amplification_add(asides->amplification, review, hearing);
+    amplification_add(asides->amplification, hearing);
     json_array_foreach (json_object_get(hearing->trace.end, "remarks"), index, remark)
         json_object_set_new(asides->remarks, json_string_value(remark), json_true());
 }
@@ -300,9 +322,8 @@ static json_t *plan_digest(const struct archive *archive)
         buffer_add_text(&text, contracts_at(archive->contracts, i)->text);
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
         const struct fault *fault = &archive->journal.episodes[i].fault;
-        const struct intent *intent = &review->intents.items[fault->target];
         if (!archive->journal.episodes[i].follow_up)
-            buffer_printf(&text, "\n%s %u %d %d %u %u", intent->first->tool->name, intent->nth,
+            buffer_printf(&text, "\n%s %u %d %d %u %u", fault->tool, fault->nth,
                           fault->world, fault->symptom, fault->failures, fault->lag);
     }
     uint64_t digest = digest_of(text.data, text.len).high;
@@ -319,6 +340,15 @@ static json_t *shard_json(const struct archive *archive)
                      jget_int(run, "shards"), "plan", plan_digest(archive));
 }
 
+static void join_clean_run(const struct asides *asides, const struct review *review, const struct hearing *clean)
+{
+    static const char *const lists[] = { "operations", "findings" };
+    json_t *part = report_clean_run(review, clean);
+    for (size_t i = 0; i < COUNT(lists); i++)
+        json_array_extend(json_object_get(asides->clean, lists[i]), json_object_get(part, lists[i]));
+    json_decref(part);
+}
+
 static json_t *episodes_json(struct archive *archive, const struct asides *asides,
                              struct error *err)
 {
@@ -332,13 +362,28 @@ static json_t *episodes_json(struct archive *archive, const struct asides *aside
             json_decref(episodes);
             return NULL;
         }
-        json_t *entry = report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
-        set_count(entry, "id", i + 1);
-        json_array_append_new(episodes, entry);
+        if (!episode->is_clean) {
+            json_t *entry = report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
+            set_count(entry, "id", i + 1);
+            json_array_append_new(episodes, entry);
+        } else if (episode->trace) {
+            join_clean_run(asides, archive->review, &hearing);
+        }
         gather_asides(asides, archive->review, &hearing);
         hearing_release(&hearing);
     }
     return episodes;
+}
+
+static json_t *served_problem(const struct archive *archive)
+{
+    const struct hearing *recording = &archive->review->clean;
+    for (size_t i = 0; i < archive->journal.episode_count; i++)
+        if (!archive->journal.episodes[i].is_clean)
+            return json_null();
+    if (!recording->trace.history.attempt_count)
+        return jstring("no episode had a fault and no write was recorded, so nothing was judged");
+    return jstring_adopt(doubt_sentence(archive->review, recording));
 }
 
 static json_t *problem_json(const struct archive *archive)
@@ -346,6 +391,8 @@ static json_t *problem_json(const struct archive *archive)
     const json_t *end = archive->journal.end;
     if (!end)
         return jstring("the run was killed, or is still going, so its report is incomplete");
+    if (archive->review->served)
+        return served_problem(archive);
     return jget_text(end, "problem") ? jstring(jget_text(end, "problem"))
                                      : jstring_adopt(clean_run_problem(archive->review));
 }
@@ -353,7 +400,7 @@ static json_t *problem_json(const struct archive *archive)
 json_t *report_new(struct archive *archive, struct error *err)
 {
     const struct review *review = archive->review;
-    const struct asides asides = { json_object(), json_object(), json_object() };
+    const struct asides asides = { json_object(), json_object(), json_object(), json_pack("{s:o,s:o}", "operations", operations_json(review, &review->clean), "findings", findings_json(review, &review->clean)) };
     gather_asides(&asides, review, &review->clean);
     remark_on_rejections(asides.remarks, review);
     json_t *episodes = episodes_json(archive, &asides, err);
@@ -365,10 +412,10 @@ json_t *report_new(struct archive *archive, struct error *err)
     json_object_set_new(report, "amplification", member_values(asides.amplification));
     json_object_set_new(report, "shard", shard_json(archive));
     json_object_set_new(report, "remarks", member_names(asides.remarks));
-    json_object_set_new(report, "clean",
-                        json_pack("{s:o,s:o}", "operations",
-                                  operations_json(review, &review->clean), "findings",
-                                  findings_json(review, &review->clean)));
+    json_object_set_new(report, "clean", asides.clean);
+    set_text(report, "kind", review->served ? "serve" : "run");
+    if (review->served)
+        set_count(report, "recorded_writes", review->clean.trace.history.attempt_count);
     if (json_object_set_new(report, "episodes", episodes)) {
         json_decref(report);
         return NULL;

@@ -16,6 +16,11 @@ json_t *report_new(struct archive *archive, struct error *err);
 json_t *report_episode(const struct review *review, const struct planned *episode,
                        const struct hearing *hearing);
 
+/* A clean run made through `serve`: its "operations", "findings" and "unknown". */
+json_t *report_clean_run(const struct review *review, const struct hearing *clean);
+/* "pass", "fail" or "unknown", for one episode or clean run. */
+const char *report_part_verdict(const json_t *part);
+
 /* Sets "summary", "rates" and "verdict" from the rest of a report. */
 void report_conclude(json_t *report);
 enum status report_status(const json_t *report);

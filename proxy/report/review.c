@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+/* How long after an unanswered write an equal one is its retry, in what `serve` records. */
+#define RECORDING_WINDOW (600 * SECOND)
+
 void hearing_release(struct hearing *hearing)
 {
     verdict_release(&hearing->verdict);
@@ -18,7 +21,7 @@ const char *hearing_problem(const struct hearing *hearing)
 
 static struct leftovers *leftovers_of(struct review *review)
 {
-    return jget_bool(review->run, "reset") ? NULL : &review->leftovers;
+    return review->served || jget_bool(review->run, "reset") ? NULL : &review->leftovers;
 }
 
 static void read_expectations(struct review *review)
@@ -46,7 +49,7 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
                           struct error *err)
 {
     struct review *review = xmalloc(sizeof(*review));
-    *review = (struct review){ .store = store, .contracts = contracts, .run = run };
+    *review = (struct review){ .store = store, .contracts = contracts, .run = run, .served = jget_is(run, "kind", "serve") };
     const json_t *fail_on = json_object_get(run, "fail_on");
     for (enum finding_code code = 0; code < FINDING_COUNT; code++)
         if (fail_on ? jarray_has(fail_on, finding_names[code]) : FAILING_FINDINGS & BIT(code))
@@ -57,10 +60,11 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
         return NULL;
     }
     read_expectations(review);
-    const struct trial trial = { .rules = { .expectations = review->expectations,
+    const struct trial trial = { .rules = { .window = review->served ? RECORDING_WINDOW : 0, .expectations = review->expectations,
                                             .expectation_count = review->expectation_count } };
     clean->verdict = judge(&clean->trace.history, &trial);
-    review->intents = intents_of(&clean->trace.history, &clean->verdict);
+    if (!review->served)
+        review->intents = intents_of(&clean->trace.history, &clean->verdict);
     return review;
 }
 
@@ -68,6 +72,13 @@ void review_free(struct review *review)
 {
     if (!review)
         return;
+    for (size_t i = 0; i < review->guide_count; i++) {
+        intents_release(&review->guides[i]->intents);
+        hearing_release(&review->guides[i]->clean);
+        free(review->guides[i]);
+    }
+    free(review->guides);
+    map_release(&review->guide_of);
     intents_release(&review->intents);
     hearing_release(&review->clean);
     leftovers_release(&review->leftovers);
@@ -75,16 +86,44 @@ void review_free(struct review *review)
     free(review);
 }
 
+static bool hear_clean(struct review *review, uint32_t trace, struct hearing *hearing, struct error *err)
+{
+    if (!trace_load(review->store, review->contracts, trace, NULL, &hearing->trace, err))
+        return false;
+    hearing->verdict = judge(&hearing->trace.history, &(struct trial){ 0 });
+    return true;
+}
+
+const struct guide *review_guide(struct review *review, uint32_t trace, struct error *err)
+{
+    size_t index = map_get(&review->guide_of, digest_number(trace));
+    if (index != NOWHERE)
+        return review->guides[index];
+    struct guide *guide = xcalloc(1, sizeof(*guide));
+    if (!hear_clean(review, trace, &guide->clean, err)) {
+        free(guide);
+        return NULL;
+    }
+    guide->intents = intents_of(&guide->clean.trace.history, &guide->clean.verdict);
+    map_put(&review->guide_of, digest_number(trace), review->guide_count);
+    *ARRAY_PUSH(review->guides, review->guide_count) = guide;
+    return guide;
+}
+
 bool review_hear(struct review *review, const struct planned *episode, struct hearing *hearing,
                  struct error *err)
 {
-    *hearing = (struct hearing){ .episode = episode };
-    if (!trace_load(review->store, review->contracts, episode->trace, leftovers_of(review),
-                    &hearing->trace, err))
+    *hearing = (struct hearing){ 0 };
+    if (episode->is_clean)
+        return hear_clean(review, episode->trace, hearing, err);
+    const struct guide *guide = episode->guide ? review_guide(review, episode->guide, err) : NULL;
+    if ((episode->guide && !guide) || !trace_load(review->store, review->contracts, episode->trace, leftovers_of(review), &hearing->trace, err))
         return false;
+    hearing->episode = episode;
+    hearing->intents = guide ? &guide->intents : review->served ? NULL : &review->intents;
     if (episode->replayed)
         history_replay(&hearing->trace.history, episode->fault.world);
-    const struct trial trial = { .rules.intents = &review->intents,
+    const struct trial trial = { .rules.intents = hearing->intents,
                                  .faulted = true,
                                  .target = episode->fault.target,
                                  .world = episode->fault.world,
@@ -93,21 +132,27 @@ bool review_hear(struct review *review, const struct planned *episode, struct he
     return true;
 }
 
-struct archive *archive_open(const char *path, struct error *err)
+struct archive *archive_over(struct store *store, struct error *err)
 {
     struct archive *archive = xcalloc(1, sizeof(*archive));
     const struct journal *journal = &archive->journal;
-    bool ok = (archive->store = store_open(path, err)) &&
-              journal_load(archive->store, &archive->journal, err) &&
-              (archive->contracts = journal_contracts_new(journal->run, err)) &&
-              (archive->review = review_new(archive->store, archive->contracts, journal->run, err));
-    for (size_t i = 0; ok && i < journal->episode_count; i++)
-        if (journal->episodes[i].fault.target >= archive->review->intents.count)
-            ok = error_set(err, "%s is damaged: its plan names a write that it lacks", path);
-    if (ok)
+    archive->store = store;
+    if (journal_load(store, &archive->journal, err) && (archive->contracts = journal_contracts_new(journal->run, err)) &&
+        (archive->review = review_new(store, archive->contracts, journal->run, err)))
         return archive;
     archive_close(archive);
     return NULL;
+}
+
+struct archive *archive_open(const char *path, struct error *err)
+{
+    struct store *store = store_open(path, err);
+    struct archive *archive = store ? archive_over(store, err) : NULL;
+    if (archive)
+        archive->owns_store = true;
+    else
+        store_close(store);
+    return archive;
 }
 
 void archive_close(struct archive *archive)
@@ -117,6 +162,7 @@ void archive_close(struct archive *archive)
     review_free(archive->review);
     contracts_free(archive->contracts);
     journal_release(&archive->journal);
-    store_close(archive->store);
+    if (archive->owns_store)
+        store_close(archive->store);
     free(archive);
 }

@@ -9,6 +9,7 @@
 /* One trace and the verdict on it. */
 struct hearing {
     const struct planned *episode; /* NULL for a clean run */
+    const struct intents *intents; /* that an episode went by; may be NULL */
     struct trace trace;
     struct verdict verdict;
 };
@@ -16,6 +17,12 @@ struct hearing {
 void hearing_release(struct hearing *hearing);
 /* What kept the trace from being a fair test (a dead upstream, an interruption), lent; or NULL. */
 const char *hearing_problem(const struct hearing *hearing);
+
+/* A clean run made through `serve`, for later episodes to go by. */
+struct guide {
+    struct hearing clean;
+    struct intents intents;
+};
 
 struct review {
     struct store *store;
@@ -26,8 +33,12 @@ struct review {
     struct expectation *expectations;
     size_t expectation_count;
     const char *unknown_tool; /* named by --expect and never called */
-    struct hearing clean;
+    struct hearing clean; /* of `serve`: the traffic that it only recorded */
     struct intents intents;
+    bool served;
+    struct guide **guides;
+    size_t guide_count;
+    struct map guide_of; /* by trace */
 };
 
 /* Judges the clean run. Borrows all three. NULL and err if the store cannot be read. */
@@ -35,6 +46,8 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
                           struct error *err);
 void review_free(struct review *review);
 
+/* Lent. NULL and err if the store cannot be read. */
+const struct guide *review_guide(struct review *review, uint32_t trace, struct error *err);
 /* Judges an episode that has run. Borrows episode. */
 bool review_hear(struct review *review, const struct planned *episode, struct hearing *hearing,
                  struct error *err);
@@ -42,6 +55,7 @@ bool review_hear(struct review *review, const struct planned *episode, struct he
 /* A stored run, opened to be read. */
 struct archive {
     struct store *store;
+    bool owns_store;
     struct journal journal;
     struct contracts *contracts;
     struct review *review;
@@ -49,4 +63,6 @@ struct archive {
 
 /* NULL and err on failure. */
 struct archive *archive_open(const char *path, struct error *err);
+/* The same for a store that is still being written, which it borrows. */
+struct archive *archive_over(struct store *store, struct error *err);
 void archive_close(struct archive *archive);

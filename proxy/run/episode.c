@@ -231,8 +231,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *context)
         agent_kill(episode->agent);
         break;
     case PHASE_SETTLING:
-        relay_problem(episode->relay, "the tool had not answered a write by the deadline, so its "
-                                      "effects cannot be counted; see whether it hangs");
+        relay_problem(episode->relay, RELAY_UNANSWERED);
         on_settled(episode);
         break;
     case PHASE_STOPPING:

@@ -27,7 +27,7 @@ static bool check_choices(const struct run_settings *settings, const struct revi
             found |= intents->items[i].accepted &&
                      text_equal(*name, intents->items[i].first->tool->name);
         if (!found) {
-            char *tools = clean_run_tools(review);
+            char *tools = intended_tools(intents);
             error_format(err,
                          "--tool names \"%s\", but no write to it succeeded in the clean run, "
                          "which wrote to %s",
@@ -77,6 +77,8 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
         const struct intent *intent = &review->intents.items[fault.target];
         const struct trace *clean = &review->clean.trace;
         enum carrier carrier = clean->details[intent->first - clean->history.attempts].carrier;
+        fault.tool = intent->first->tool->name;
+        fault.nth = intent->nth;
         if (is_chosen(settings, intent))
             plan_write(settings, tool_of(intent->first->tool), carrier, fault, &plan, count);
     }

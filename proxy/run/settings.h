@@ -36,6 +36,9 @@ struct run_settings {
     unsigned fail_on;
 };
 
+/* What the journal keeps of them, to judge by. `kind` is the command. */
+json_t *run_description_new(const struct run_settings *settings, const char *kind);
+
 #define RUN_DEFAULTS \
     ((struct run_settings){ .lag = 3, \
                             .repeat = 1, \

@@ -308,20 +308,6 @@ static void on_clean_ended(void *context, const char *fatal)
     free(problem);
 }
 
-static json_t *description_of(const struct run_settings *settings)
-{
-    json_t *fail_on = json_array();
-    for (enum finding_code code = 0; code < FINDING_COUNT; code++)
-        if (settings->fail_on & BIT(code))
-            json_array_append_new(fail_on, json_string(finding_names[code]));
-    return json_pack("{s:s,s:s,s:o,s:b,s:I,s:I,s:O?,s:o,s:i,s:i}", "kind", "run", "version",
-                     RETRYTRAP_VERSION, "contracts", journal_contracts(settings->contracts),
-                     "reset", settings->reset != NULL, "hold", (json_int_t)settings->hold,
-                     "deadline", (json_int_t)settings->deadline, "expect", settings->expect,
-                     "fail_on", fail_on, "shard", (int)settings->shard, "shards",
-                     (int)settings->shards);
-}
-
 struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor,
                           const struct run_settings *settings, struct sweep_watcher watcher,
                           struct error *err)
@@ -342,7 +328,7 @@ struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor
     json_decref(secrets_mask_command(sweep->secrets, settings->command));
     json_decref(secrets_mask_command(sweep->secrets, settings->options));
     sweep->recorder = recorder_new(base, store, sweep->secrets, abandon, sweep);
-    describe(sweep, description_of(settings));
+    describe(sweep, run_description_new(settings, "run"));
     sweep->clean = start_episode(sweep, NULL, on_clean_ended, sweep);
     return sweep;
 }

@@ -25,11 +25,7 @@ void journal_plan(struct store *store, const struct planned *episode)
 {
     const struct fault *fault = &episode->fault;
     store_note(store, JOURNAL, RECORD_NOTE,
-               json_pack("{s:{s:I,s:s,s:s,s:i,s:i,s:b,s:I}}", "plan", "target",
-                         (json_int_t)fault->target, "world", world_names[fault->world], "symptom",
-                         symptom_names[fault->symptom], "failures", (int)fault->failures, "lag",
-                         (int)fault->lag, "follow_up", episode->follow_up, "follows",
-                         (json_int_t)episode->follows));
+json_pack("{s:{s:I,s:o,s:i,s:s,s:s,s:i,s:i,s:b,s:I,s:b,s:I}}", "plan", "target", fault->target == NOWHERE ? -1 : (json_int_t)fault->target, "tool", jstring(fault->tool), "nth", (int)fault->nth, "world", world_names[fault->world], "symptom", symptom_names[fault->symptom], "failures", (int)fault->failures, "lag", (int)fault->lag, "follow_up", episode->follow_up, "follows", (json_int_t)episode->follows, "is_clean", episode->is_clean, "guide", (json_int_t)episode->guide));
 }
 
 void journal_ran(struct store *store, size_t index, const struct planned *episode)
@@ -62,9 +58,12 @@ static bool read_plan(struct journal *journal, const json_t *note)
     int symptom = index_of(symptom_names, note, "symptom");
     if (world < 0 || symptom < 0)
         return false;
+    json_array_append(journal->tools, json_object_get(note, "tool"));
     *ARRAY_PUSH(journal->episodes, journal->episode_count) = (struct planned){
         .fault = { (size_t)jget_int(note, "target"), world, symptom,
-                   (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag") },
+                   (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag"), jget_text(note, "tool"), (unsigned)jget_int(note, "nth") },
+.is_clean = jget_bool(note, "is_clean"),
+.guide = (uint32_t)jget_int(note, "guide"),
         .follow_up = jget_bool(note, "follow_up"),
         .follows = (size_t)jget_int(note, "follows"),
     };
@@ -98,7 +97,7 @@ static void read_note(void *context, struct record *record)
 
 bool journal_load(struct store *store, struct journal *journal, struct error *err)
 {
-    *journal = (struct journal){ .run = json_object() };
+    *journal = (struct journal){ .run = json_object(), .tools = json_array() };
     struct reading reading = { journal, false };
     bool ok = store_scan(store, JOURNAL, read_note, &reading, err);
     if (ok && reading.damaged)
@@ -112,6 +111,7 @@ void journal_release(struct journal *journal)
 {
     json_decref(journal->run);
     json_decref(journal->end);
+    json_decref(journal->tools);
     free(journal->episodes);
     *journal = (struct journal){ 0 };
 }

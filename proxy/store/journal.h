@@ -9,6 +9,8 @@ struct planned {
     struct fault fault;
     bool follow_up;
     size_t follows; /* the number, from 1, of the episode that a follow-up is for */
+    bool is_clean;  /* of `serve`: it has no fault, and later episodes may go by it */
+    uint32_t guide; /* of `serve`: the trace of the clean run that it goes by, or 0 */
     uint32_t trace; /* 0 until it has run */
     bool replayed;  /* the trace is that of the same episode in the late world */
 };
@@ -17,6 +19,7 @@ struct journal {
     json_t *run; /* all that journal_describe was given, merged */
     struct planned *episodes;
     size_t episode_count;
+    json_t *tools; /* holds the names that the faults lend */
     json_t *end; /* "complete" and "problem"; NULL if the run was killed */
 };
 

@@ -1,0 +1,46 @@
+/* What `retrytrap serve` keeps: one listener that only records, and episodes that a test suite
+ * opens and finishes. Each episode has its own listener, relay, mock and trace. */
+#pragma once
+
+#include "proxy/relay/fronts.h"
+#include "proxy/report/report.h"
+#include "proxy/run/settings.h"
+
+struct stage;
+
+/* Of `settings` it uses the folder, contracts, network, seed, times, lag, error text and fail_on,
+ * and borrows them. `failed` is called if the store cannot be written. NULL and err on failure. */
+struct stage *stage_new(struct event_base *base, const struct run_settings *settings,
+                        void (*failed)(void *context, const char *problem), void *context,
+                        struct error *err);
+/* Closes the store. False and err if that could not be written. */
+bool stage_finish(struct stage *stage, struct error *err);
+const struct fronts *stage_recording(const struct stage *stage);
+
+struct order {
+    bool faulted;       /* false: a clean run */
+    struct fault fault; /* but for its target; `tool` may be NULL for any */
+    size_t clean;       /* the id of a clean run to go by, or 0 */
+};
+
+/* Why an order was not taken. */
+enum refusal { REFUSAL_BAD, REFUSAL_BUSY, REFUSAL_FAILED };
+
+/* Gives the episode's id, from 1; or 0, the kind of refusal, and an error that names the field. */
+size_t stage_open(struct stage *stage, const struct order *order, enum refusal *refusal,
+                  struct error *err);
+/* NULL once the episode has been finished, or if there is none with this id. */
+const struct fronts *stage_fronts(const struct stage *stage, size_t id);
+bool stage_has(const struct stage *stage, size_t id);
+bool stage_is_faulted(const struct stage *stage, size_t id);
+
+/* `verdict` is lent. It is NULL, with a problem, if the store cannot be read. */
+typedef void verdict_handler(void *context, json_t *verdict, const char *problem);
+/* Settles an episode and calls back, perhaps at once. A second call gives the same verdict. */
+void stage_close(struct stage *stage, size_t id, bool claimed_done, verdict_handler *judged,
+                 void *context);
+
+/* Judges all that has been finished or recorded so far. NULL and err on failure. */
+json_t *stage_report_new(struct stage *stage, struct error *err);
+/* Settles everything, and calls back from the event loop. Unfinished episodes become unknown. */
+void stage_stop(struct stage *stage, void (*stopped)(void *context), void *context);
