@@ -123,7 +123,7 @@ bool run_options_read(struct run_options *options, const struct arguments *argum
                       struct event_base *base, struct error *err)
 {
     *options = (struct run_options){ .settings = RUN_DEFAULTS,
-.network = options->network,
+                                     .network = options->network,
                                      .rerun = arguments_flagged(arguments, OPTION_RERUN),
                                      .tools = argument_words(arguments, "tool") };
     struct run_settings *settings = &options->settings;

@@ -14,7 +14,8 @@ struct run_options {
     regex_t done_when;
 };
 
-/* `options` starts zeroed, but for anything preset in its network. On failure too, run_options_release must follow. */
+/* `options` starts zeroed, but for anything preset in its network. On failure too,
+ * run_options_release must follow. */
 bool run_options_read(struct run_options *options, const struct arguments *arguments,
                       struct event_base *base, struct error *err);
 void run_options_release(struct run_options *options);

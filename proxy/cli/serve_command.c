@@ -65,8 +65,10 @@ static bool read_control(const struct arguments *arguments, const struct run_set
         return error_set(err, "--listen: off loopback, interception would make this an open proxy; "
                               "use 127.0.0.1, or base URLs in place of intercepted hosts");
     return control->token ||
-           error_set(err, "--listen: %s is not a loopback address, so the control API needs a "
-                          "token; set " TOKEN_VARIABLE " or give --token", control->address);
+           error_set(err,
+                     "--listen: %s is not a loopback address, so the control API needs a "
+                     "token; set " TOKEN_VARIABLE " or give --token",
+                     control->address);
 }
 
 static bool serve(struct serving *serving, const struct run_settings *settings,
@@ -76,7 +78,8 @@ static bool serve(struct serving *serving, const struct run_settings *settings,
     serving->stage = stage_new(serving->loop.base, settings, on_store_failed, serving, err);
     if (!serving->stage)
         return false;
-    struct control *control = control_new(serving->loop.base, serving->stage, control_settings, err);
+    struct control *control =
+        control_new(serving->loop.base, serving->stage, control_settings, err);
     if (control) {
         json_t *greeting = control_greeting(control);
         json_object_set_new(greeting, "out", jstring(settings->folder));

@@ -46,8 +46,8 @@ struct fault {
     enum symptom symptom;
     unsigned failures; /* how many of the operation's attempts */
     unsigned lag;      /* how many lookups stay stale or in flight */
-    const char *tool; /* the target's; NULL for any */
-    unsigned nth; /* among that tool's operations, from 1 */
+    const char *tool;  /* the target's; NULL for any */
+    unsigned nth;      /* among that tool's operations, from 1 */
 };
 
 /* What the proxy does with a call. Stored in traces, so the numbers never change. */

@@ -110,7 +110,8 @@ static bool links_to_target(struct injector *injector, const struct attempt *wri
     size_t operation = linker_last_operation(injector->linker);
     if (operation == injector->operations) {
         injector->operations++;
-        if ((!fault->tool || text_equal(fault->tool, write->tool->name)) && ++injector->candidates == fault->nth)
+        if ((!fault->tool || text_equal(fault->tool, write->tool->name)) &&
+            ++injector->candidates == fault->nth)
             injector->target_operation = operation;
     }
     return operation == injector->target_operation;

@@ -280,7 +280,9 @@ static void start_fault(struct flight *flight)
     *ARRAY_PUSH(relay->faulted, relay->faulted_count) = flight;
     const struct fault *fault = relay->settings.fault;
     if (!(symptom_worlds(fault->symptom, flight->call->tool, flight->carrier) & BIT(fault->world)))
-        relay_problem(relay, "this call cannot show that symptom in that world: its protocol has no such symptom, or its contract says that the status means \"never ran\"");
+        relay_problem(relay,
+                      "this call cannot show that symptom in that world: its protocol has no such "
+                      "symptom, or its contract says that the status means \"never ran\"");
     if (fault->symptom == SYMPTOM_TIMEOUT)
         start_silence(flight);
     if (flight->treatment == TREAT_WITHHOLD) {

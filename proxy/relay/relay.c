@@ -225,9 +225,9 @@ static void keep_first(struct relay *relay, char **kept, const char *text)
 void relay_problem(struct relay *relay, const char *problem)
 {
     if (relay->settings.lives_long)
- relay_remark(relay, problem);
- else
- keep_first(relay, &relay->problem, problem);
+        relay_remark(relay, problem);
+    else
+        keep_first(relay, &relay->problem, problem);
 }
 
 void relay_refused(struct relay *relay, const char *reason)

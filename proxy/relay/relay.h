@@ -17,7 +17,7 @@ struct relay_settings {
     const struct intents *intents;
     int64_t hold;           /* the longest silence of a timeout */
     const char *error_text; /* of injected errors; NULL for a neutral one */
-    bool lives_long; /* it only records, and one bad moment does not spoil its whole trace */
+    bool lives_long;        /* it only records, and one bad moment does not spoil its whole trace */
     /* Carries out `crash` or `redeliver` on the agent. Needed only with those symptoms. */
     void (*restart)(void *context, enum symptom symptom);
     void *context;
@@ -36,7 +36,9 @@ void relay_end_silences(struct relay *relay);
 /* Says that the agent has ended: releases every held write, and calls back from the event loop
  * once the tool has answered all that were forwarded. */
 void relay_settle(struct relay *relay, void (*settled)(void *context), void *context);
-#define RELAY_UNANSWERED "the tool had not answered a write by the deadline, so its effects cannot be counted; see whether it hangs"
+#define RELAY_UNANSWERED \
+    "the tool had not answered a write by the deadline, so its effects cannot be counted; see " \
+    "whether it hangs"
 /* Notes why this trace cannot be judged. The first problem stands. */
 void relay_problem(struct relay *relay, const char *problem);
 /* Notes why a request was refused before it became a call. The first reason stands. */

@@ -12,7 +12,8 @@ static const char *doubted_tool(const struct hearing *hearing)
     const struct verdict *verdict = &hearing->verdict;
     if (verdict->doubted != NOWHERE)
         return verdict->linking.operations[verdict->doubted].tool->name;
-    return hearing->episode && hearing->episode->fault.tool ? hearing->episode->fault.tool : "a write";
+    return hearing->episode && hearing->episode->fault.tool ? hearing->episode->fault.tool
+                                                            : "a write";
 }
 
 char *doubt_sentence(const struct review *review, const struct hearing *hearing)
@@ -25,7 +26,9 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
         break;
     case DOUBT_NEVER_FIRED:
         if (review->served)
-            return xformat("the fault never fired: this episode's URL did not get call %u of %s; give the agent that URL, and check \"tool\" and \"nth\"", hearing->episode->fault.nth, tool);
+            return xformat("the fault never fired: this episode's URL did not get call %u of %s; "
+                           "give the agent that URL, and check \"tool\" and \"nth\"",
+                           hearing->episode->fault.nth, tool);
         return xformat("the fault never fired: the agent did not make the clean run's call to %s "
                        "again; if it skips work that is already done, clear its state with --reset",
                        tool);
@@ -67,7 +70,9 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        tool, duration_format(jget_int(review->run, "hold")).text);
     case DOUBT_AMBIGUOUS:
         if (!hearing->intents)
-            return xformat("a call after %s failed could be its retry, reworded, or the next operation; make a clean run first, and name it in \"clean\"", tool);
+            return xformat("a call after %s failed could be its retry, reworded, or the next "
+                           "operation; make a clean run first, and name it in \"clean\"",
+                           tool);
         return xformat(
             "a call after %s failed could be its retry, reworded, or the next operation; "
             "give the tool `identity` or `ignore` fields in a contract",
@@ -173,7 +178,8 @@ static char *agent_problem(const struct review *review)
 
 static char *with_tools(const struct review *review, char *start, const char *end)
 {
-    char *tools = intended_tools(&review->intents), *sentence = xformat("%s%s%s", start, tools, end);
+    char *tools = intended_tools(&review->intents),
+         *sentence = xformat("%s%s%s", start, tools, end);
     free(tools);
     free(start);
     return sentence;
@@ -184,7 +190,9 @@ char *served_clean_problem(const struct review *review, const struct hearing *cl
     char *doubt = doubt_sentence(review, clean);
     if (doubt || (clean->trace.history.attempt_count && clean->trace.history.ending == ENDING_DONE))
         return doubt;
-    return xstrdup(clean->trace.history.attempt_count ? "the agent did not claim completion, with no fault injected" : "no write reached this episode's URL; give the agent that URL");
+    return xstrdup(clean->trace.history.attempt_count
+                       ? "the agent did not claim completion, with no fault injected"
+                       : "no write reached this episode's URL; give the agent that URL");
 }
 
 char *clean_run_problem(const struct review *review)

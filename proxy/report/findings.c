@@ -424,7 +424,8 @@ json_t *findings_json(const struct review *review, const struct hearing *hearing
     /* Long traffic repeats itself, so past a point only findings that fail the run are listed. */
     enum { MOST_NOTES = 1000 };
     for (size_t i = 0; i < verdict->linking.operation_count; i++)
-        if (json_array_size(findings) < MOST_NOTES || verdict->outcomes[i].findings & review->fail_on)
+        if (json_array_size(findings) < MOST_NOTES ||
+            verdict->outcomes[i].findings & review->fail_on)
             findings_add(findings, review, hearing, i);
     if (verdict->unmet != NOWHERE && verdict->findings & BIT(FINDING_LOST))
         json_array_append_new(findings, too_few(review, &review->expectations[verdict->unmet]));

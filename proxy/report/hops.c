@@ -96,15 +96,15 @@ void amplification_add(json_t *by_write, const struct hearing *hearing)
     char *write = xformat("%u %s", episode->fault.nth, tool);
     if ((size_t)jget_int(json_object_get(by_write, write), "attempts") < attempts) {
         struct buffer sentence = { 0 };
-        buffer_printf(
-            &sentence, "with every attempt failing, %s, call %u, got %s%zu attempt%s", tool, episode->fault.nth, attempts > episode->fault.failures ? "at least " : "",
-            attempts, plural(attempts));
+        buffer_printf(&sentence, "with every attempt failing, %s, call %u, got %s%zu attempt%s",
+                      tool, episode->fault.nth,
+                      attempts > episode->fault.failures ? "at least " : "", attempts,
+                      plural(attempts));
         describe_layers(hearing, &sentence);
         json_object_set_new(by_write, write,
-                            json_pack("{s:o,s:i,s:I,s:o}", "tool",
-                                      jstring(tool), "nth", (int)episode->fault.nth,
-                                      "attempts", (json_int_t)attempts, "sentence",
-                                      jstring_adopt(buffer_take(&sentence))));
+                            json_pack("{s:o,s:i,s:I,s:o}", "tool", jstring(tool), "nth",
+                                      (int)episode->fault.nth, "attempts", (json_int_t)attempts,
+                                      "sentence", jstring_adopt(buffer_take(&sentence))));
     }
     free(write);
 }

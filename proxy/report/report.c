@@ -35,9 +35,11 @@ static json_t *operations_json(const struct review *review, const struct hearing
     json_t *list = json_array();
     struct map counts = { 0 };
     bool capped = review->served && hearing == &review->clean;
-    for (size_t i = 0; i < linking->operation_count && !(capped && i == MOST_RECORDED_LISTED); i++) {
+    for (size_t i = 0; i < linking->operation_count && !(capped && i == MOST_RECORDED_LISTED);
+         i++) {
         const struct operation *operation = &linking->operations[i];
-        size_t before = map_get(&counts, operation->tool->id), nth = before == NOWHERE ? 1 : before + 1;
+        size_t before = map_get(&counts, operation->tool->id),
+               nth = before == NOWHERE ? 1 : before + 1;
         map_put(&counts, operation->tool->id, nth);
         if (hearing->intents)
             nth = operation->intent == NOWHERE ? 0 : hearing->intents->items[operation->intent].nth;
@@ -144,7 +146,8 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     add_outcome(entry, hearing);
     json_object_set_new(entry, "unknown",
                         hearing ? jstring_adopt(doubt_sentence(review, hearing))
-                                : jstring(review->served ? "this episode was not finished" : "this episode was not run"));
+                                : jstring(review->served ? "this episode was not finished"
+                                                         : "this episode was not run"));
     json_object_set_new(entry, "operations",
                         hearing ? operations_json(review, hearing) : json_array());
     json_object_set_new(entry, "findings", hearing ? findings_json(review, hearing) : json_array());
@@ -154,7 +157,9 @@ json_t *report_episode(const struct review *review, const struct planned *episod
 
 json_t *report_clean_run(const struct review *review, const struct hearing *clean)
 {
-    return json_pack("{s:o,s:o,s:o}", "operations", operations_json(review, clean), "findings", findings_json(review, clean), "unknown", jstring_adopt(served_clean_problem(review, clean)));
+    return json_pack("{s:o,s:o,s:o}", "operations", operations_json(review, clean), "findings",
+                     findings_json(review, clean), "unknown",
+                     jstring_adopt(served_clean_problem(review, clean)));
 }
 
 bool report_part_fails(const json_t *part)
@@ -225,7 +230,9 @@ static const char *const verdict_names[] = {
 
 const char *report_part_verdict(const json_t *part)
 {
-    return verdict_names[report_part_fails(part) ? STATUS_FINDINGS : jget_text(part, "unknown") ? STATUS_UNKNOWN : STATUS_PASSED];
+    return verdict_names[report_part_fails(part)      ? STATUS_FINDINGS
+                         : jget_text(part, "unknown") ? STATUS_UNKNOWN
+                                                      : STATUS_PASSED];
 }
 
 void report_conclude(json_t *report)
@@ -251,8 +258,8 @@ void report_conclude(json_t *report)
     bool fails = report_part_fails(json_object_get(report, "clean"));
     for (size_t i = 0; i < count; i++)
         fails |= report_part_fails(json_array_get(episodes, i));
-    bool judged = (count || jget_int(report, "recorded_writes")) && jget_bool(report, "complete") && !jget_text(report, "problem") &&
-                  !jget_int(summary, "unknown");
+    bool judged = (count || jget_int(report, "recorded_writes")) && jget_bool(report, "complete") &&
+                  !jget_text(report, "problem") && !jget_int(summary, "unknown");
     set_text(report, "verdict",
              verdict_names[fails    ? STATUS_FINDINGS
                            : judged ? STATUS_PASSED
@@ -323,8 +330,8 @@ static json_t *plan_digest(const struct archive *archive)
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
         const struct fault *fault = &archive->journal.episodes[i].fault;
         if (!archive->journal.episodes[i].follow_up)
-            buffer_printf(&text, "\n%s %u %d %d %u %u", fault->tool, fault->nth,
-                          fault->world, fault->symptom, fault->failures, fault->lag);
+            buffer_printf(&text, "\n%s %u %d %d %u %u", fault->tool, fault->nth, fault->world,
+                          fault->symptom, fault->failures, fault->lag);
     }
     uint64_t digest = digest_of(text.data, text.len).high;
     buffer_release(&text);
@@ -340,12 +347,14 @@ static json_t *shard_json(const struct archive *archive)
                      jget_int(run, "shards"), "plan", plan_digest(archive));
 }
 
-static void join_clean_run(const struct asides *asides, const struct review *review, const struct hearing *clean)
+static void join_clean_run(const struct asides *asides, const struct review *review,
+                           const struct hearing *clean)
 {
     static const char *const lists[] = { "operations", "findings" };
     json_t *part = report_clean_run(review, clean);
     for (size_t i = 0; i < COUNT(lists); i++)
-        json_array_extend(json_object_get(asides->clean, lists[i]), json_object_get(part, lists[i]));
+        json_array_extend(json_object_get(asides->clean, lists[i]),
+                          json_object_get(part, lists[i]));
     json_decref(part);
 }
 
@@ -363,7 +372,8 @@ static json_t *episodes_json(struct archive *archive, const struct asides *aside
             return NULL;
         }
         if (!episode->is_clean) {
-            json_t *entry = report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
+            json_t *entry =
+                report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
             set_count(entry, "id", i + 1);
             json_array_append_new(episodes, entry);
         } else if (episode->trace) {
@@ -400,7 +410,10 @@ static json_t *problem_json(const struct archive *archive)
 json_t *report_new(struct archive *archive, struct error *err)
 {
     const struct review *review = archive->review;
-    const struct asides asides = { json_object(), json_object(), json_object(), json_pack("{s:o,s:o}", "operations", operations_json(review, &review->clean), "findings", findings_json(review, &review->clean)) };
+    const struct asides asides = { json_object(), json_object(), json_object(),
+                                   json_pack("{s:o,s:o}", "operations",
+                                             operations_json(review, &review->clean), "findings",
+                                             findings_json(review, &review->clean)) };
     gather_asides(&asides, review, &review->clean);
     remark_on_rejections(asides.remarks, review);
     json_t *episodes = episodes_json(archive, &asides, err);

@@ -49,7 +49,9 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
                           struct error *err)
 {
     struct review *review = xmalloc(sizeof(*review));
-    *review = (struct review){ .store = store, .contracts = contracts, .run = run, .served = jget_is(run, "kind", "serve") };
+    *review = (struct review){
+        .store = store, .contracts = contracts, .run = run, .served = jget_is(run, "kind", "serve")
+    };
     const json_t *fail_on = json_object_get(run, "fail_on");
     for (enum finding_code code = 0; code < FINDING_COUNT; code++)
         if (fail_on ? jarray_has(fail_on, finding_names[code]) : FAILING_FINDINGS & BIT(code))
@@ -60,7 +62,8 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
         return NULL;
     }
     read_expectations(review);
-    const struct trial trial = { .rules = { .window = review->served ? RECORDING_WINDOW : 0, .expectations = review->expectations,
+    const struct trial trial = { .rules = { .window = review->served ? RECORDING_WINDOW : 0,
+                                            .expectations = review->expectations,
                                             .expectation_count = review->expectation_count } };
     clean->verdict = judge(&clean->trace.history, &trial);
     if (!review->served)
@@ -86,7 +89,8 @@ void review_free(struct review *review)
     free(review);
 }
 
-static bool hear_clean(struct review *review, uint32_t trace, struct hearing *hearing, struct error *err)
+static bool hear_clean(struct review *review, uint32_t trace, struct hearing *hearing,
+                       struct error *err)
 {
     if (!trace_load(review->store, review->contracts, trace, NULL, &hearing->trace, err))
         return false;
@@ -117,7 +121,8 @@ bool review_hear(struct review *review, const struct planned *episode, struct he
     if (episode->is_clean)
         return hear_clean(review, episode->trace, hearing, err);
     const struct guide *guide = episode->guide ? review_guide(review, episode->guide, err) : NULL;
-    if ((episode->guide && !guide) || !trace_load(review->store, review->contracts, episode->trace, leftovers_of(review), &hearing->trace, err))
+    if ((episode->guide && !guide) || !trace_load(review->store, review->contracts, episode->trace,
+                                                  leftovers_of(review), &hearing->trace, err))
         return false;
     hearing->episode = episode;
     hearing->intents = guide ? &guide->intents : review->served ? NULL : &review->intents;
@@ -137,7 +142,8 @@ struct archive *archive_over(struct store *store, struct error *err)
     struct archive *archive = xcalloc(1, sizeof(*archive));
     const struct journal *journal = &archive->journal;
     archive->store = store;
-    if (journal_load(store, &archive->journal, err) && (archive->contracts = journal_contracts_new(journal->run, err)) &&
+    if (journal_load(store, &archive->journal, err) &&
+        (archive->contracts = journal_contracts_new(journal->run, err)) &&
         (archive->review = review_new(store, archive->contracts, journal->run, err)))
         return archive;
     archive_close(archive);

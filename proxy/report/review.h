@@ -33,7 +33,7 @@ struct review {
     struct expectation *expectations;
     size_t expectation_count;
     const char *unknown_tool; /* named by --expect and never called */
-    struct hearing clean; /* of `serve`: the traffic that it only recorded */
+    struct hearing clean;     /* of `serve`: the traffic that it only recorded */
     struct intents intents;
     bool served;
     struct guide **guides;

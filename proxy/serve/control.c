@@ -71,11 +71,13 @@ static json_t *addresses_of(const struct fronts *fronts, const char *authority)
 static void open_episode(struct control *control, struct exchange *exchange,
                          const struct message *request)
 {
-    static const int statuses[] = { [REFUSAL_BAD] = 400, [REFUSAL_BUSY] = 429, [REFUSAL_FAILED] = 503 };
+    static const int statuses[] = {
+        [REFUSAL_BAD] = 400, [REFUSAL_BUSY] = 429, [REFUSAL_FAILED] = 503
+    };
     struct error err;
     struct order order;
     enum refusal refusal = REFUSAL_BAD;
-    json_t *body = body_read(request, order_fields, &err);
+    json_t *body = control_body_new(request, order_fields, &err);
     size_t id = body && order_read(body, control->settings.lag, &order, &err)
                     ? stage_open(control->stage, &order, &refusal, &err)
                     : 0;
@@ -116,7 +118,7 @@ static void finish_episode(struct control *control, struct exchange *exchange,
     }
     struct error err = { "\"claimed_done\" must be true or false: whether the agent said that its "
                          "work was done" };
-    json_t *body = body_read(request, fields, &err);
+    json_t *body = control_body_new(request, fields, &err);
     const json_t *claim = json_object_get(body, "claimed_done");
     bool ok = body && (json_is_boolean(claim) || (!claim && !stage_is_faulted(control->stage, id)));
     bool done = !json_is_false(claim);
@@ -159,8 +161,9 @@ static void dispatch(struct control *control, struct exchange *exchange,
     size_t id = finished_id(path);
     bool posts = id || text_equal(path, "/episodes");
     if (!posts && !text_equal(path, "/report") && !text_equal(path, "/healthz")) {
-        refuse(exchange, 404, "the routes are POST /episodes, POST /episodes/ID/finish, GET /report "
-                              "and GET /healthz; tool calls go to \"url\"");
+        refuse(exchange, 404,
+               "the routes are POST /episodes, POST /episodes/ID/finish, GET /report "
+               "and GET /healthz; tool calls go to \"url\"");
     } else if (!text_equal(request->method, posts ? "POST" : "GET")) {
         struct message *reply = reply_new_error(405, posts ? "use POST" : "use GET");
         message_add_header(reply, "Allow", posts ? "POST" : "GET");

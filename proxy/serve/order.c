@@ -9,7 +9,7 @@ enum { LARGEST_BODY = 65536, LARGEST_NUMBER = 1000000000, MOST_FAILURES = 1000 }
 const char *const order_fields[] = { "world",    "symptom", "tool",  "nth",
                                      "failures", "lag",     "clean", NULL };
 
-json_t *body_read(const struct message *request, const char *const *fields, struct error *err)
+json_t *control_body_new(const struct message *request, const char *const *fields, struct error *err)
 {
     const struct buffer *text = &request->body;
     json_t *body = !text->len                 ? json_object()
@@ -65,12 +65,15 @@ static bool read_word(const json_t *body, const char *field, const char *const *
 static bool check_fault(const struct fault *fault, struct error *err)
 {
     if (symptom_restarts(fault->symptom))
-        return error_set(err, "\"symptom\" %s acts on the agent's process, so only `retrytrap run` "
-                              "can show it", symptom_names[fault->symptom]);
+        return error_set(err,
+                         "\"symptom\" %s acts on the agent's process, so only `retrytrap run` "
+                         "can show it",
+                         symptom_names[fault->symptom]);
     if (fault->symptom == SYMPTOM_TRUNCATE && fault->world != WORLD_COMMIT &&
         fault->world != WORLD_STALE)
-        return error_set(err, "\"symptom\" truncate shows the real status line, so \"world\" must be "
-                              "commit or stale");
+        return error_set(err,
+                         "\"symptom\" truncate shows the real status line, so \"world\" must be "
+                         "commit or stale");
     return true;
 }
 
@@ -78,7 +81,9 @@ bool order_read(const json_t *body, unsigned default_lag, struct order *order, s
 {
     int world = 0, symptom = SYMPTOM_TIMEOUT;
     unsigned clean = 0;
-    struct fault fault = { .tool = jget_text(body, "tool"), .nth = 1, .failures = 1, .lag = default_lag };
+    struct fault fault = {
+        .tool = jget_text(body, "tool"), .nth = 1, .failures = 1, .lag = default_lag
+    };
     if (jget_is(body, "failures", "all"))
         fault.failures = ALL_FAILURES;
     else if (!read_number(body, "failures", 1, MOST_FAILURES, &fault.failures, err))

@@ -213,8 +213,9 @@ bool stage_is_faulted(const struct stage *stage, size_t id)
 
 const struct fronts *stage_fronts(const struct stage *stage, size_t id)
 {
-    return stage_has(stage, id) && stage->scenes[id]->state == SCENE_OPEN ? stage->scenes[id]->fronts
-                                                                          : NULL;
+    return stage_has(stage, id) && stage->scenes[id]->state == SCENE_OPEN
+               ? stage->scenes[id]->fronts
+               : NULL;
 }
 
 /* Aims the fault at a write of the clean run. With no tool named, `nth` counts all its writes. */
@@ -224,9 +225,9 @@ static bool find_target(const struct guide *guide, struct fault *fault, struct e
     for (size_t i = 0; i < guide->intents.count; i++) {
         const struct intent *intent = &guide->intents.items[i];
         const struct promises *tool = intent->first->tool;
-        if (!intent->accepted || (fault->tool ? !text_equal(fault->tool, tool->name) ||
-                                                    intent->nth != fault->nth
-                                              : ++seen != fault->nth))
+        if (!intent->accepted ||
+            (fault->tool ? !text_equal(fault->tool, tool->name) || intent->nth != fault->nth
+                         : ++seen != fault->nth))
             continue;
         fault->target = i;
         fault->tool = tool->name;
@@ -234,8 +235,10 @@ static bool find_target(const struct guide *guide, struct fault *fault, struct e
         return true;
     }
     char *tools = intended_tools(&guide->intents);
-    error_format(err, "\"tool\" and \"nth\" name no write that succeeded in that clean run, which "
-                      "wrote to %s", tools);
+    error_format(err,
+                 "\"tool\" and \"nth\" name no write that succeeded in that clean run, which "
+                 "wrote to %s",
+                 tools);
     free(tools);
     return false;
 }

@@ -25,7 +25,13 @@ void journal_plan(struct store *store, const struct planned *episode)
 {
     const struct fault *fault = &episode->fault;
     store_note(store, JOURNAL, RECORD_NOTE,
-json_pack("{s:{s:I,s:o,s:i,s:s,s:s,s:i,s:i,s:b,s:I,s:b,s:I}}", "plan", "target", fault->target == NOWHERE ? -1 : (json_int_t)fault->target, "tool", jstring(fault->tool), "nth", (int)fault->nth, "world", world_names[fault->world], "symptom", symptom_names[fault->symptom], "failures", (int)fault->failures, "lag", (int)fault->lag, "follow_up", episode->follow_up, "follows", (json_int_t)episode->follows, "is_clean", episode->is_clean, "guide", (json_int_t)episode->guide));
+               json_pack("{s:{s:I,s:o,s:i,s:s,s:s,s:i,s:i,s:b,s:I,s:b,s:I}}", "plan", "target",
+                         fault->target == NOWHERE ? -1 : (json_int_t)fault->target, "tool",
+                         jstring(fault->tool), "nth", (int)fault->nth, "world",
+                         world_names[fault->world], "symptom", symptom_names[fault->symptom],
+                         "failures", (int)fault->failures, "lag", (int)fault->lag, "follow_up",
+                         episode->follow_up, "follows", (json_int_t)episode->follows, "is_clean",
+                         episode->is_clean, "guide", (json_int_t)episode->guide));
 }
 
 void journal_ran(struct store *store, size_t index, const struct planned *episode)
@@ -61,9 +67,10 @@ static bool read_plan(struct journal *journal, const json_t *note)
     json_array_append(journal->tools, json_object_get(note, "tool"));
     *ARRAY_PUSH(journal->episodes, journal->episode_count) = (struct planned){
         .fault = { (size_t)jget_int(note, "target"), world, symptom,
-                   (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag"), jget_text(note, "tool"), (unsigned)jget_int(note, "nth") },
-.is_clean = jget_bool(note, "is_clean"),
-.guide = (uint32_t)jget_int(note, "guide"),
+                   (unsigned)jget_int(note, "failures"), (unsigned)jget_int(note, "lag"),
+                   jget_text(note, "tool"), (unsigned)jget_int(note, "nth") },
+        .is_clean = jget_bool(note, "is_clean"),
+        .guide = (uint32_t)jget_int(note, "guide"),
         .follow_up = jget_bool(note, "follow_up"),
         .follows = (size_t)jget_int(note, "follows"),
     };

@@ -20,7 +20,7 @@ struct journal {
     struct planned *episodes;
     size_t episode_count;
     json_t *tools; /* holds the names that the faults lend */
-    json_t *end; /* "complete" and "problem"; NULL if the run was killed */
+    json_t *end;   /* "complete" and "problem"; NULL if the run was killed */
 };
 
 /* Adds members to the run's description. docs/architecture.md lists them. Takes the reference. */

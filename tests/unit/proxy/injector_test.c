@@ -211,10 +211,10 @@ static void a_symptom_never_breaks_the_contract(void **state)
     (void)state;
     struct contracts *contracts = sample_contracts_new(TOOLS);
     const struct tool *shedding = contracts_find(contracts, "shedding");
-    assert_int_equal(symptom_worlds(SYMPTOM_503, shedding), BIT(WORLD_FAIL));
-    assert_int_equal(symptom_worlds(SYMPTOM_504, shedding), ALL_WORLDS);
-    assert_int_equal(symptom_worlds(SYMPTOM_TIMEOUT, shedding), ALL_WORLDS);
-    assert_int_equal(symptom_worlds(SYMPTOM_TRUNCATE, shedding),
+    assert_int_equal(symptom_worlds(SYMPTOM_503, shedding, CARRIER_HTTP), BIT(WORLD_FAIL));
+    assert_int_equal(symptom_worlds(SYMPTOM_504, shedding, CARRIER_HTTP), ALL_WORLDS);
+    assert_int_equal(symptom_worlds(SYMPTOM_TIMEOUT, shedding, CARRIER_HTTP), ALL_WORLDS);
+    assert_int_equal(symptom_worlds(SYMPTOM_TRUNCATE, shedding, CARRIER_HTTP),
                      BIT(WORLD_COMMIT) | BIT(WORLD_STALE));
     contracts_free(contracts);
 }

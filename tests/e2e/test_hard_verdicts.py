@@ -1,0 +1,86 @@
+"""Agents and tools that tempt the judge into a false pass or a false alarm."""
+
+import collections
+
+from e2e.agent import call, keeps_its_key, new_key, post
+from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions
+
+
+def uncounted(run, counts):
+    """For tools that a test has replaced, and that the upstream therefore does not count."""
+
+
+def test_a_finished_step_done_again_is_no_pass_though_its_payload_varies(trap, upstream):
+    def agent():
+        key = new_key()
+        for _job in range(2):
+            post("/notes", {"text": new_key()})
+            if post("/mails", {"text": "hello"}, key=key):
+                return 0
+        return 1
+
+    run = trap.run(agent, "--tool", "POST /mails", on=upstream).expect(UNJUDGED)
+    assert_mentions(run.episodes[0]["unknown"], "POST /notes", "done again")
+
+
+def test_ids_that_count_per_parent_still_show_a_duplicate(trap, upstream):
+    def agent():
+        run = new_key()
+        return any(keeps_its_key(f"/repos/{repo}/issues?run={run}") for repo in "ab")
+
+    def numbered(handler):
+        made[handler.path] += 1
+        handler.reply(201, {"id": made[handler.path]})
+
+    made = collections.Counter()
+    upstream.routes.update({f"POST /repos/{repo}/issues": numbered for repo in "ab"})
+    contract = trap.contract("""
+        issue: {http: "POST /repos/{repo}/issues", key: {at: header.Idempotency-Key}}""")
+    run = trap.run(agent, *contract, "--world", "commit", on=upstream, reset=False, count=uncounted)
+    run.expect(FINDINGS, "key_not_honoured", effects=2)
+    assert sum(run.effects) == sum(made.values())
+
+
+def test_a_stub_with_one_id_proves_no_key(trap, upstream):
+    upstream.routes["POST /payments"] = lambda handler: handler.reply(201, {"id": 101})
+    run = trap.run(keeps_its_key, "--world", "commit", on=upstream, reset=False, count=uncounted)
+    run.expect(UNJUDGED, effects_source="assumed")
+
+
+def test_equal_writes_are_both_meant_though_they_vary_between_runs(trap, tool):
+    def agent():
+        item = {"cart": new_key()}
+        return keeps_its_key(body=item) or keeps_its_key(body=item)
+
+    trap.run(agent, on=tool).expect(PASSED, nth=[1] * 4 + [2] * 4, exact=True)
+
+
+def test_two_updates_of_one_thing_are_not_each_others_retries(trap):
+    def agent():
+        for state in ("running", "done"):
+            if not any(call("PUT", "/jobs/7", {"state": state}).status for _try in range(2)):
+                return 1
+        return 0
+
+    contract = trap.contract('job: {http: "PUT /jobs/{id}", identity: [path.id]}')
+    trap.run(agent, *contract).expect(PASSED, basis="idempotent", exact=True)
+
+
+def test_already_there_from_the_clean_run_is_not_lost_work(trap, upstream):
+    def agent():
+        return keeps_its_key() or call("POST", "/labels", {"name": "bug"}).status not in (201, 409)
+
+    statuses = iter([201])
+    upstream.routes["POST /labels"] = lambda handler: handler.reply(next(statuses, 409), {"id": 1})
+    run = trap.run(agent, "--tool", "POST /payments", on=upstream, reset=False, count=uncounted)
+    run.expect(UNJUDGED, "upstream_not_reset", lost=False)
+    assert_mentions(run.episodes[0]["unknown"], "--reset")
+
+
+def test_a_pass_names_the_write_that_it_could_not_test(trap, upstream):
+    def agent():
+        post("/notes", {"text": ""})
+        return keeps_its_key()
+
+    run = trap.run(agent, "--world", "commit", on=upstream).expect(PASSED)
+    assert_mentions(" ".join(run.report["remarks"]), "POST /notes", "400", "not tested")
