@@ -9,7 +9,8 @@ enum { LARGEST_BODY = 65536, LARGEST_NUMBER = 1000000000, MOST_FAILURES = 1000 }
 const char *const order_fields[] = { "world",    "symptom", "tool",  "nth",
                                      "failures", "lag",     "clean", NULL };
 
-json_t *control_body_new(const struct message *request, const char *const *fields, struct error *err)
+json_t *control_body_new(const struct message *request, const char *const *fields,
+                         struct error *err)
 {
     const struct buffer *text = &request->body;
     json_t *body = !text->len                 ? json_object()

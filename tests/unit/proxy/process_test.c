@@ -76,7 +76,11 @@ static struct process *start(struct bench *bench, const char *script, bool spare
     const char *const argv[] = { "sh", "-c", script, NULL };
     const char *const variables[] = { "CHANGED=new", "REMOVED", spare ? NULL : "RETRYTRAP_RUN_ID=1",
                                       NULL };
-    struct process_settings settings = { .argv = argv, .variables = variables, .spare_descendants = spare, .ended = stop, .context = bench->base };
+    struct process_settings settings = { .argv = argv,
+                                         .variables = variables,
+                                         .spare_descendants = spare,
+                                         .ended = stop,
+                                         .context = bench->base };
     struct error err;
     if (bench->line < 0)
         bench->line = open_line();
