@@ -75,17 +75,17 @@ static void add_sweep(struct buffer *out, const json_t *report)
 
 char *headline_new(const json_t *report)
 {
-    struct buffer out = { 0 };
+    struct buffer out = { 0 }, counts = { 0 };
     if (report_is_sweep(report))
-        add_sweep(&out, report);
+        add_sweep(&counts, report);
     else if (jget_text(report, "headline"))
-        buffer_add_text(&out, jget_text(report, "headline"));
-    size_t excused = (size_t)jget_int(json_object_get(report, "baseline"), "excused");
-    if (excused && report_status(report) == STATUS_FINDINGS)
-        buffer_printf(&out, "; the baseline excuses %zu finding%s, but not all", excused,
-                      plural(excused));
-    else if (excused)
-        buffer_add_text(&out, "; nothing is new since the baseline");
+        buffer_add_text(&counts, jget_text(report, "headline"));
+    if (jget_int(json_object_get(report, "baseline"), "excused"))
+        buffer_printf(&out, "%s since the baseline; in all, ",
+                      report_status(report) == STATUS_FINDINGS ? "some findings are new"
+                                                               : "no finding is new");
+    buffer_add_text(&out, buffer_text(&counts));
+    buffer_release(&counts);
     const json_t *shard = json_object_get(report, "shard");
     if (json_is_object(shard))
         buffer_printf(&out, "; shard %" JSON_INTEGER_FORMAT "/%" JSON_INTEGER_FORMAT " only",

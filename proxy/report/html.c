@@ -86,12 +86,16 @@ static void put_header(FILE *file, const json_t *report, const struct outline *o
 
 static void put_cell(FILE *file, const struct cell *cell)
 {
-    char *text = cell_text(cell);
-    if (cell->episode)
-        markup(file, "<td><a class=\"cell %s\" href=\"#episode-%i\">%s</a></td>",
-               tone_classes[cell->tone], jget_int(cell->episode, "id"), text);
-    else
+    if (!cell->episode) {
         fputs("<td></td>", file);
+        return;
+    }
+    char *text = cell_text(cell), *aside = strstr(text, " (");
+    if (aside)
+        *aside++ = '\0';
+    markup(file, "<td><a class=\"cell %s\" href=\"#episode-%i\">%s", tone_classes[cell->tone],
+           jget_int(cell->episode, "id"), text);
+    markup(file, aside ? " <small>%s</small></a></td>" : "</a></td>", aside);
     free(text);
 }
 

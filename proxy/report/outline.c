@@ -216,11 +216,14 @@ static struct group *join(struct outline *outline, struct map *groups, enum stan
     return group;
 }
 
-/* A duplicate shows the harm that the retry beside it only risked. */
-static int weight(const json_t *finding)
+/* A duplicate shows the harm that the retry beside it only risked, and a live episode shows more
+ * than a replayed one. */
+static int weight(const json_t *finding, const json_t *part)
 {
-    return !finding ? 0
-                    : 1 + 2 * jget_bool(finding, "fails") + jget_is(finding, "code", "duplicate");
+    if (!finding)
+        return 0;
+    return 1 + 4 * jget_bool(finding, "fails") + 2 * jget_is(finding, "code", "duplicate") +
+           !jget_bool(part, "replayed");
 }
 
 static void group_findings(struct outline *outline, struct map *groups, const json_t *findings,
@@ -231,7 +234,7 @@ static void group_findings(struct outline *outline, struct map *groups, const js
     json_array_foreach (findings, index, finding) {
         struct group *group =
             join(outline, groups, finding_standing(finding), jget_text(finding, "cause"), part);
-        if (weight(finding) > weight(group->finding)) {
+        if (weight(finding, part) > weight(group->finding, group->part)) {
             group->finding = finding;
             group->part = part;
         }

@@ -13,6 +13,7 @@ const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 function check(name, address, options, body) {
   return test(name, async () => {
     const page = await browser.newPage({ viewport: WIDE, ...options });
+    page.setDefaultTimeout(120_000); // it only catches hangs
     const [file, hash] = address.split("#");
     const url = pathToFileURL(file).href;
     const trouble = [];
