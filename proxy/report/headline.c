@@ -82,8 +82,7 @@ char *headline_new(const json_t *report)
         buffer_add_text(&counts, jget_text(report, "headline"));
     if (jget_int(json_object_get(report, "baseline"), "excused"))
         buffer_printf(&out, "%s since the baseline; in all, ",
-                      report_status(report) == STATUS_FINDINGS ? "some findings are new"
-                                                               : "no finding is new");
+                      report_status(report) == STATUS_FINDINGS ? "new failures" : "no new failure");
     buffer_add_text(&out, buffer_text(&counts));
     buffer_release(&counts);
     const json_t *shard = json_object_get(report, "shard");

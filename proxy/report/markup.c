@@ -5,24 +5,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void put_character(FILE *file, const char *data, size_t len)
+{
+    /* U+FFFE and U+FFFF, which XML forbids. */
+    if (len == 3 && memcmp(data, "\xef\xbf", 2) == 0 && (unsigned char)data[2] >= 0xbe) {
+        fputs("&#xfffd;", file);
+    } else if (*data >= ' ' && *data <= '~') {
+        fprintf(file, "&#%d;", *data);
+    } else {
+        char *safe = text_printable(data, len);
+        fputs(safe, file);
+        free(safe);
+    }
+}
+
+static bool is_plain(char c)
+{
+    return c >= ' ' && c <= '~' && c != '&' && c != '<' && c != '>' && c != '"' && c != '\'';
+}
+
 static void put_line(FILE *file, const char *data, size_t len)
 {
-    char *safe = text_printable(data, len);
-    for (const char *at = safe; *at;) {
-        size_t plain = strcspn(at, "&<>\"'\xef");
-        fwrite(at, 1, plain, file);
-        at += plain;
-        /* U+FFFE and U+FFFF, which XML forbids. */
-        if (text_starts(at, "\xef\xbf\xbe") || text_starts(at, "\xef\xbf\xbf")) {
-            fputs("&#xfffd;", file);
-            at += 3;
-        } else if (*at == '\xef') {
-            fputc(*at++, file);
-        } else if (*at) {
-            fprintf(file, "&#%d;", *at++);
+    for (size_t at = 0; at < len;) {
+        size_t size = 0;
+        while (at + size < len && is_plain(data[at + size]))
+            size++;
+        if (size) {
+            fwrite(data + at, 1, size, file);
+        } else {
+            size = utf8_length(data + at, len - at);
+            size += !size;
+            put_character(file, data + at, size);
         }
+        at += size;
     }
-    free(safe);
 }
 
 static void put_lines(FILE *file, const char *data, size_t len)
