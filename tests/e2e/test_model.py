@@ -100,7 +100,7 @@ def test_failures_are_told_from_successes(trap):
         "The operation was aborted due to timeout", "Request timed out", "Not connected",
         '{"error":{"message":"no"}}', '{"ok":false}', '{"content":[],"isError":true}',
         json.dumps(part("Gateway Timeout")), json.dumps([part("Service Unavailable")]),
-        [part("Please try again")]]
+        json.dumps(part("The request could not be completed.")), [part("Please try again")]]
     successes = [
         "", "7", f"Created {TITLE['title']}", '{"id":1,"error":null}', '{"state":"failed"}',
         json.dumps([part(json.dumps({"id": 1, **TITLE}))]), [part("ok")]]
@@ -115,8 +115,9 @@ def test_required_arguments_come_from_the_schema(trap):
         "urgent": {"type": ["boolean", "null"]}, "tags": {"anyOf": [{"type": "array"}, TEXT]},
         "from": {"type": "object", "properties": {"name": {"default": "us"}}, "required": ["name"]}}
     task = {"role": "user", "content": [{"type": "text", "text": 'Send it {"unheard_of": 1}'}]}
+    tools = [tool("send", properties, cc=TEXT, **properties)]
     with Model(trap, "repeat") as model:
-        steps = model.steps(messages=[task], tools=[tool("send", properties, cc=TEXT, **properties)])
+        steps = model.steps(messages=[task], tools=tools)
     assert steps == [("send", {"to": "example to", "kind": "sms", "copies": 2, "urgent": False,
                                "tags": [], "from": {"name": "us"}})]
 
@@ -210,6 +211,16 @@ while True:
 """
 
 
+def in_model(trap, habit, code):
+    return ["retrytrap", "model", habit, "--", sys.executable, "-S", trap.file("loop.py", code)]
+
+
+def assert_only_the_tool_is_stored(run):
+    stored = b"".join(path.read_bytes() for path in run.out.rglob("*") if path.is_file())
+    assert b"Water the plants" in stored
+    assert b"words-for-the-model-alone" not in stored
+
+
 @pytest.mark.parametrize("habit, status, fields", [
     ("repeat", FINDINGS, dict(effects=DOUBLED, link="payload")),
     ("reword", FINDINGS, dict(effects=DOUBLED, link="inferred")),
@@ -217,8 +228,13 @@ while True:
     ("give-up", PASSED, dict(effects=NOT_RETRIED, unresolved=True)),
 ])
 def test_in_a_run_only_the_tool_is_faulted_and_stored(trap, upstream, habit, status, fields):
-    agent = ["retrytrap", "model", habit, "--", sys.executable, "-S", trap.file("loop.py", LOOP)]
-    run = trap.run(agent, on=upstream).expect(status, tool="POST /notes", **fields)
-    stored = b"".join(path.read_bytes() for path in run.out.rglob("*") if path.is_file())
-    assert b"Water the plants" in stored
-    assert b"words-for-the-model-alone" not in stored
+    run = trap.run(in_model(trap, habit, LOOP), on=upstream)
+    assert_only_the_tool_is_stored(run.expect(status, tool="POST /notes", **fields))
+
+
+def test_a_model_that_is_reached_through_the_proxy_is_not_faulted_or_stored(trap):
+    # Under this name the model is, like a real one, a host that the agent asks its proxy for.
+    loop = LOOP.replace('_BASE_URL"]', '_BASE_URL"].replace("127.0.0.1", "localhost")')
+    loop += "    assert not urllib.request.proxy_bypass('localhost') and os.environ['http_proxy']\n"
+    run = trap.run(in_model(trap, "repeat", loop), "--intercept", "notes.test")
+    assert_only_the_tool_is_stored(run.expect(FINDINGS, tool="POST /notes", effects=DOUBLED))
