@@ -236,7 +236,7 @@ static bool read_earlier(struct eval_folder *folder, bool ask_again, struct erro
 {
     char *path = xformat("%s/" PREDICTIONS_FILE, folder->path);
     struct predictions rows = { 0 };
-    bool ok = file_read(path, JSONL_CAP, &rows.bytes, err);
+    bool ok = file_read(path, predictions_cap(folder->suite), &rows.bytes, err);
     drop_torn_row(folder, &rows.bytes);
     ok = ok && predictions_parse(&rows, folder->suite, path, err);
     if (ok)

@@ -124,10 +124,16 @@ bool predictions_parse(struct predictions *predictions, const struct suite *suit
     return jsonl_end(&lines);
 }
 
+size_t predictions_cap(const struct suite *suite)
+{
+    size_t cap = suite->count * ((size_t)64 << 10);
+    return cap > JSONL_CAP ? cap : JSONL_CAP;
+}
+
 bool predictions_read(struct predictions *predictions, const struct suite *suite, const char *path,
                       struct error *err)
 {
-    return file_read(path, JSONL_CAP, &predictions->bytes, err) &&
+    return file_read(path, predictions_cap(suite), &predictions->bytes, err) &&
            predictions_parse(predictions, suite, path, err);
 }
 

@@ -32,6 +32,9 @@ struct predictions {
     size_t published; /* rows made from RetryBench's export, when the suite is not that */
 };
 
+/* The largest file for this suite: a large study must not outgrow it with rows that were paid for.
+ */
+size_t predictions_cap(const struct suite *suite);
 /* Reads into zeroed predictions. On failure too, predictions_release must follow. */
 bool predictions_read(struct predictions *predictions, const struct suite *suite, const char *path,
                       struct error *err);
