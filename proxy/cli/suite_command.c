@@ -66,22 +66,31 @@ static json_t *masked_settings(const struct buffer *bytes)
     return settings;
 }
 
+static bool is_one_object(const struct buffer *bytes, struct error *err)
+{
+    size_t bom = text_starts(buffer_text(bytes), "\xef\xbb\xbf") ? 3 : 0;
+    json_error_t problem;
+    json_t *value =
+        json_loadb(buffer_text(bytes) + bom, bytes->len - bom, JSON_ALLOW_NUL, &problem);
+    bool ok = json_is_object(value);
+    if (!ok)
+        error_format(err, "line %d: %s; expected one JSON object, in UTF-8",
+                     value ? 1 : problem.line, value ? "this is an array" : problem.text);
+    json_decref(value);
+    return ok;
+}
+
 static json_t *settings_new(const char *given, struct error *err)
 {
     enum { SETTINGS_CAP = 1 << 20 };
     struct buffer bytes = { 0 };
     json_t *settings = NULL;
-    if (!given || given[strspn(given, " \n")] == '{')
+    bool is_inline = !given || given[strspn(given, " \n")] == '{';
+    if (is_inline)
         buffer_add_text(&bytes, given ? given : "{}");
-    else if (!file_read(given, SETTINGS_CAP, &bytes, err))
-        goto out;
-    settings = masked_settings(&bytes);
-    if (!json_is_object(settings)) {
-        json_decref(settings);
-        settings = NULL;
-        error_format(err, "expected one JSON object, such as {\"temperature\": 0}, in UTF-8");
-    }
-out:
+    if ((is_inline || file_read(given, SETTINGS_CAP, &bytes, err)) && is_one_object(&bytes, err) &&
+        !(settings = masked_settings(&bytes)))
+        error_format(err, "a credential in it cannot be masked; leave that out");
     if (!settings)
         error_format(err, "--settings: %s", err->message);
     buffer_release(&bytes);

@@ -138,6 +138,14 @@ def test_a_rejected_file_names_its_line_and_writes_nothing(trap, line, words):
     assert not (trap.folder / "out").exists()
 
 
+def test_settings_from_a_file(trap):
+    path = trap.file("settings.json", '{\n"seed": 7,}')
+    assert_ends(score(trap, [], "--settings", path), REJECTED, "--settings: line 2")
+    trap.file("settings.json", '{\r\n"seed": 7}'.encode("utf-8-sig"))
+    assert_ends(score(trap, [], "--settings", path), PARTIAL)
+    assert report_of(trap)["settings"] == {"seed": 7}
+
+
 def test_a_file_as_windows_saves_it(trap):
     text = jsonl(everywhere("retry")).replace("\n", " \r\n\r\n").rstrip()
     assert_ends(score(trap, text.encode("utf-16")), REJECTED, ":1: ", "UTF-16")
