@@ -36,4 +36,22 @@ subdir('proxy')
 
 retrytrap = executable('retrytrap', 'proxy/cli/main.c', dependencies: proxy, install: true)
 
-subdir('tests')
+datadir = get_option('datadir')
+install_data('proxy/cli/completions/retrytrap.bash',
+  rename: 'retrytrap', install_dir: datadir / 'bash-completion/completions')
+install_data('proxy/cli/completions/_retrytrap', install_dir: datadir / get_option('zsh_folder'))
+install_data('proxy/cli/completions/retrytrap.fish',
+  install_dir: datadir / 'fish/vendor_completions.d')
+install_data('contracts/contract.schema.json', install_dir: datadir / 'retrytrap')
+install_subdir('docs', strip_directory: true, install_dir: datadir / 'doc/retrytrap')
+
+# The program writes its own manual, which a cross build may be unable to have it do.
+if meson.can_run_host_binaries()
+  custom_target('man',
+    output: 'retrytrap.1', command: [retrytrap, 'manual', 'man'], capture: true,
+    install: true, install_dir: get_option('mandir') / 'man1')
+endif
+
+if get_option('tests')
+  subdir('tests')
+endif

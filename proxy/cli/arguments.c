@@ -27,43 +27,28 @@ static bool unknown_option(const struct command *command, const char *word, stru
     return false;
 }
 
-/* Finds --name, --name=VALUE, -x or -xVALUE, and sets *value to any VALUE. */
-static const struct option_row *find_option(const struct command *command, const char *word,
-                                            const char **value)
+bool arguments_add(struct arguments *arguments, const struct option_row *row, const char *value,
+                   struct error *err)
 {
-    for (const struct option_row *row = option_rows; row->name; row++) {
-        size_t end = 2 + strlen(row->name);
-        if (!option_applies(row, command))
-            continue;
-        if (row->letter && word[1] == row->letter) {
-            *value = word[2] ? word + 2 : NULL;
-            return row;
-        }
-        if (word[1] == '-' && text_starts(word + 2, row->name) && strchr("=", word[end])) {
-            *value = word[end] ? word + end + 1 : NULL;
-            return row;
-        }
-    }
-    return NULL;
+    if (row->value && !(row->flags & (OPTION_REPEATS | OPTION_LIST)) &&
+        argument(arguments, row->name))
+        return error_set(err, "--%s is given twice; keep one", row->name);
+    *ARRAY_PUSH(arguments->given, arguments->given_count) = (struct given_option){ row, value };
+    return true;
 }
 
 /* Moves *words to the option's last word. */
 static bool take_option(struct arguments *arguments, char *const **words, struct error *err)
 {
     const char *value = NULL;
-    const struct option_row *row = find_option(arguments->command, **words, &value);
+    const struct option_row *row = option_find(arguments->command, **words, &value);
     if (!row)
         return unknown_option(arguments->command, **words, err);
     if (!row->value && value)
         return error_set(err, "--%s takes no value", row->name);
     if (row->value && !value && (!(value = *++*words) || text_equal(value, "--")))
         return error_set(err, "--%s needs a value: %s", row->name, row->value);
-    if (row->value && !(row->flags & (OPTION_REPEATS | OPTION_LIST)) &&
-        argument(arguments, row->name))
-        return error_set(err, "--%s is given twice; keep one", row->name);
-    *ARRAY_PUSH(arguments->given, arguments->given_count) =
-        (struct given_option){ row, value ? value : "" };
-    return true;
+    return arguments_add(arguments, row, value ? value : "", err);
 }
 
 bool arguments_parse(struct arguments *arguments, char *const *words, struct error *err)

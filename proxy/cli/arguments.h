@@ -21,6 +21,9 @@ struct arguments {
 
 /* Parses the words after the command's name, and borrows them. */
 bool arguments_parse(struct arguments *arguments, char *const *words, struct error *err);
+/* Adds one option as if it had been typed, and borrows its value. */
+bool arguments_add(struct arguments *arguments, const struct option_row *row, const char *value,
+                   struct error *err);
 void arguments_release(struct arguments *arguments);
 
 /* The value, or NULL. */

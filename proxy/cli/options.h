@@ -1,5 +1,5 @@
-/* The one table of commands and options. The parser and --help read it, and a test holds the
- * manual to it. */
+/* The one table of commands and options. The parser, retrytrap.yaml, --help, the manual and the
+ * shells' completions all read it. */
 #pragma once
 
 #include "support/error.h"
@@ -20,9 +20,10 @@ struct command {
 };
 
 enum option_flags {
-    OPTION_REPEATS = 1, /* may be given more than once */
-    OPTION_LIST = 2,    /* its value is a comma list, and it may repeat */
-    OPTION_RERUN = 4,   /* a command that runs one episode again must keep it */
+    OPTION_REPEATS = 1,      /* may be given more than once */
+    OPTION_LIST = 2,         /* its value is a comma list, and it may repeat */
+    OPTION_RERUN = 4,        /* a command that runs one episode again must keep it */
+    OPTION_COMMAND_LINE = 8, /* retrytrap.yaml cannot set it */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the help text */
@@ -39,7 +40,18 @@ struct option_row {
 extern const struct command commands[];
 extern const struct option_row option_rows[];
 
+/* NULL if there is none. */
+const struct command *command_named(const char *name);
 bool option_applies(const struct option_row *row, const struct command *command);
+/* Finds --name, --name=VALUE, -x or -xVALUE, and sets *value to any VALUE. NULL if it is none. */
+const struct option_row *option_find(const struct command *command, const char *word,
+                                     const char **value);
+
+/* For people, and the caller's to free: "retrytrap keys [OPTIONS] DIR", the summary as a sentence,
+ * and "-j, --jobs N". */
+char *command_usage(const struct command *command);
+char *command_sentence(const struct command *command);
+char *option_label(const struct option_row *row);
 /* For a command, or with NULL for the program. */
 void print_help(FILE *file, const struct command *command);
 

@@ -1,0 +1,134 @@
+#include "proxy/cli/project_command.h"
+
+#include "proxy/cli/commands.h"
+#include "proxy/cli/output.h"
+#include "proxy/cli/project_jobs.h"
+#include "support/json.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* By enum status. */
+static const char *const verdicts[] = { "pass", "fail", "unknown" };
+static const char *const verdict_labels[] = { "PASS", "FAIL", "UNKNOWN" };
+
+struct tally {
+    enum format format;
+    int status;
+    json_t *agents;
+    struct buffer lines;
+};
+
+static int carry_out(const struct job *job, struct tally *tally, struct error *err)
+{
+    (void)tally;
+    return text_equal(job->arguments.command->name, "run") ? run_command(&job->arguments, err)
+                                                           : report_command(&job->arguments, err);
+}
+
+/* Sets *report to what the command would have printed, if anything. */
+static int capture(const struct job *job, struct tally *tally, json_t **report, struct error *err)
+{
+    FILE *file = tmpfile();
+    int saved = file ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    int status = STATUS_UNKNOWN;
+    if (saved >= 0 && dup2(fileno(file), STDOUT_FILENO) >= 0) {
+        fcntl(fileno(file), F_SETFD, FD_CLOEXEC);
+        status = carry_out(job, tally, err);
+        fflush(stdout);
+        dup2(saved, STDOUT_FILENO);
+        rewind(file);
+        *report = json_loadf(file, JSON_ALLOW_NUL, NULL);
+    } else {
+        error_format(err, "cannot hold the report in a temporary file: %s", strerror(errno));
+    }
+    if (saved >= 0)
+        close(saved);
+    if (file)
+        fclose(file);
+    return status;
+}
+
+static void take_turn(const struct job *job, struct tally *tally)
+{
+    struct error err = { "" };
+    const char *name = job->agent->name;
+    json_t *report = NULL;
+    if (tally->format == FORMAT_TEXT || tally->format == FORMAT_MARKDOWN)
+        printf(tally->format == FORMAT_TEXT ? "%s== %s\n" : "%s# `%s`\n\n",
+               tally->lines.len ? "\n" : "", name);
+    fflush(stdout);
+    int status = tally->format == FORMAT_JSON ? capture(job, tally, &report, &err)
+                                              : carry_out(job, tally, &err);
+    if (*err.message) {
+        error_format(&err, "%s: %s", name, err.message);
+        print_error(err.message);
+    }
+    if (tally->status != STATUS_FINDINGS && status != STATUS_PASSED)
+        tally->status = status;
+    buffer_printf(&tally->lines, "%-8s %s\n", verdict_labels[status], name);
+    json_array_append_new(tally->agents,
+                          json_pack("{s:s,s:s,s:o,s:o?}", "name", name, "verdict", verdicts[status],
+                                    "error", jstring(*err.message ? err.message : NULL), "report",
+                                    report));
+}
+
+static bool read_format(const struct jobs *jobs, enum format *out, struct error *err)
+{
+    static const char *const names[] = { FORMATS(AS_NAME) NULL };
+    int format = argument(jobs->typed, "json") ? FORMAT_JSON : FORMAT_TEXT;
+    if (!argument_choice(jobs->typed, "format", names, &format, err))
+        return false;
+    *out = format;
+    return jobs->count == 1 || (format != FORMAT_JUNIT && format != FORMAT_HTML) ||
+           error_set(err,
+                     "--format %s prints one agent's report; choose one with --agent, or use "
+                     "--report %s=FILE with {agent} in the file's name",
+                     names[format], names[format]);
+}
+
+static int each_agent(const struct arguments *arguments, struct error *err)
+{
+    struct jobs jobs;
+    struct tally tally = { .agents = json_array() };
+    bool ok = jobs_open(&jobs, arguments, err) && read_format(&jobs, &tally.format, err);
+    for (size_t i = 0; ok && i < jobs.count; i++)
+        take_turn(&jobs.items[i], &tally);
+    if (ok && tally.format == FORMAT_JSON) {
+        json_t *whole = json_pack("{s:i,s:s,s:s,s:O}", "format", REPORT_FORMAT, "kind", "project",
+                                  "verdict", verdicts[tally.status], "agents", tally.agents);
+        print_json(stdout, whole);
+        json_decref(whole);
+    } else if (ok && tally.format == FORMAT_TEXT && jobs.count > 1 &&
+               !argument(arguments, "dry-run")) {
+        printf("\n== %zu agents\n%s", jobs.count, buffer_text(&tally.lines));
+    }
+    json_decref(tally.agents);
+    buffer_release(&tally.lines);
+    jobs_release(&jobs);
+    return ok ? tally.status : STATUS_UNKNOWN;
+}
+
+static bool names_project(const struct arguments *arguments)
+{
+    return argument(arguments, "project") || argument(arguments, "agent");
+}
+
+int project_run_command(const struct arguments *arguments, struct error *err)
+{
+    if (!arguments->operand_count)
+        return each_agent(arguments, err);
+    if (!names_project(arguments))
+        return run_command(arguments, err);
+    error_format(err, "--project and --agent choose agents from a file, so they cannot be used "
+                      "with a program; put commas between several agents' names");
+    return STATUS_UNKNOWN;
+}
+
+int project_report_command(const struct arguments *arguments, struct error *err)
+{
+    return names_project(arguments) ? each_agent(arguments, err) : report_command(arguments, err);
+}
