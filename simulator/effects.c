@@ -64,6 +64,7 @@ struct effects *effects_count(const struct history *history, const struct linkin
         const struct attempt *write = &history->attempts[i];
         struct effects *effects = &all[linking->placements[i].operation];
         effects->uncertain |= write->fate == FATE_UNKNOWN && !write->wraps;
+        effects->open += write->fate == FATE_UNKNOWN;
         effects->wraps |= write->wraps;
         if (write->fate == FATE_ACCEPTED &&
             (!digest_present(write->effect) || write->effect_unsure ||
@@ -77,8 +78,9 @@ struct effects *effects_count(const struct history *history, const struct linkin
         if (write->fate != FATE_ACCEPTED)
             continue;
         size_t holder = key_holder(history, &holders, i);
+        bool fresh = map_get(&seen, write->effect) == NOWHERE;
+        effects->named += fresh && digest_present(write->effect);
         if (effects->observed) {
-            bool fresh = map_get(&seen, write->effect) == NOWHERE;
             effects->count += fresh;
             effects->key_ignored |=
                 fresh && holder != NOWHERE && digest_present(history->attempts[holder].effect);

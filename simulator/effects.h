@@ -6,6 +6,8 @@
 
 struct effects {
     unsigned count;
+    unsigned named;   /* of `count`, those that have an id of their own */
+    unsigned open;    /* attempts whose fate is unknown */
     unsigned merged;  /* deliveries taken, on the word of a key alone, to have added nothing */
     unsigned hidden;  /* of `count`, those that only the user's own count shows */
     bool wraps;       /* nested writes make its real effects */

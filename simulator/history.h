@@ -55,6 +55,9 @@ struct attempt {
     /* Each includes the tool, and is absent when the call has none. */
     struct digest payload, identity, key;
     struct traits traits; /* owned by the history */
+    /* Recorded traffic only, in which the payload is absent where it is not known. */
+    uint64_t scope; /* equal payloads link only within one */
+    uint64_t place; /* a hash of its tool and address */
 
     /* The agent's side. */
     struct moment sent;

@@ -34,17 +34,30 @@ static void find_fault(const struct sitting *sitting)
         doubt(verdict, DOUBT_MISFIRED, verdict->operation);
 }
 
+/* Whether the retry would be permitted if a payload that is not known were unchanged. */
+static bool rests_on_unknown_payload(const struct sitting *sitting, const struct retry *retry)
+{
+    const struct attempt *attempts = sitting->history->attempts;
+    return retry->key_use == KEY_PAYLOAD_CHANGED &&
+           (!digest_present(attempts[retry->first].payload) ||
+            !digest_present(attempts[retry->attempt].payload));
+}
+
 static void judge_retries(const struct sitting *sitting, size_t index)
 {
     struct verdict *verdict = sitting->verdict;
     struct outcome *outcome = &verdict->outcomes[index];
     struct retry_walk walk =
         retry_walk_start(sitting->history, &verdict->linking, &verdict->linking.operations[index]);
-    outcome->unsupported.attempt = NOWHERE;
+    outcome->unsupported.attempt = outcome->rival = NOWHERE;
     while (retry_walk_next(&walk)) {
         if (walk.retry.previous == verdict->attempt)
             verdict->retry = walk.retry;
-        if (walk.retry.basis == BASIS_NONE && outcome->unsupported.attempt == NOWHERE) {
+        if (walk.retry.basis != BASIS_NONE)
+            continue;
+        if (sitting->trial->rules.window && rests_on_unknown_payload(sitting, &walk.retry)) {
+            outcome->rival = walk.retry.attempt;
+        } else if (outcome->unsupported.attempt == NOWHERE) {
             outcome->unsupported = walk.retry;
             outcome->findings |= BIT(FINDING_UNSUPPORTED_RETRY);
         }
@@ -77,6 +90,25 @@ static void judge_lookups(const struct sitting *sitting, size_t index)
     }
 }
 
+/* Recorded traffic shows only part of what happened, so no effect is assumed. */
+static void judge_recorded(const struct sitting *sitting, size_t index)
+{
+    const struct linking *linking = &sitting->verdict->linking;
+    const struct operation *operation = &linking->operations[index];
+    struct outcome *outcome = &sitting->verdict->outcomes[index];
+    if (outcome->effects.named > 1)
+        outcome->findings |= BIT(FINDING_DUPLICATE);
+    else if (outcome->findings & BIT(FINDING_UNSUPPORTED_RETRY))
+        outcome->possible_duplicate = outcome->effects.count + outcome->effects.open > 1;
+    if (operation->maybe_retry == NOWHERE)
+        return;
+    size_t next = linking->operations[operation->maybe_retry].first;
+    uint64_t sent = sitting->history->attempts[next].sent.order;
+    if (operation->attempt_count > 1 ||
+        evidence_before(sitting->history, operation->first, sent) != EVIDENCE_NOT_EXECUTED)
+        outcome->rival = next;
+}
+
 static void judge_operation(const struct sitting *sitting, size_t index)
 {
     const struct intents *intents = sitting->trial->rules.intents;
@@ -87,7 +119,9 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     judge_retries(sitting, index);
     judge_lookups(sitting, index);
 
-    if (effects->count > 1 || effects->hidden)
+    if (sitting->trial->rules.window)
+        judge_recorded(sitting, index);
+    else if (effects->count > 1 || effects->hidden)
         outcome->findings |= BIT(FINDING_DUPLICATE);
     if (effects->key_ignored)
         outcome->findings |= BIT(FINDING_KEY_NOT_HONOURED);

@@ -35,6 +35,10 @@ struct trial {
 struct outcome {
     struct effects effects;
     struct retry unsupported; /* its first unsupported retry */
+    /* Recorded traffic only. */
+    size_t rival; /* an attempt that cannot be compared with its own, or NOWHERE */
+    bool possible_duplicate;
+
     bool omitted;
     unsigned findings; /* a mask of finding codes */
 };

@@ -184,10 +184,17 @@ static bool twin_is_due(const struct linker *linker, struct digest content,
            next != NOWHERE && !linker->made[next] && linker->rules->intents->items[next].repeats;
 }
 
+static struct digest scoped_payload(const struct attempt *write)
+{
+    struct digest payload = write->payload;
+    payload.high ^= digest_present(payload) ? write->scope : 0;
+    return payload;
+}
+
 static size_t earlier_operation(struct linker *linker, const struct attempt *write, enum link *link)
 {
     const struct link_rules *rules = linker->rules;
-    const struct digest contents[] = { write->identity, write->payload };
+    const struct digest contents[] = { write->identity, scoped_payload(write) };
     for (size_t i = 0; i < COUNT(contents); i++) {
         *link = i == 0 ? LINK_IDENTITY : LINK_PAYLOAD;
         size_t operation = open_operation(linker, contents[i], write);
@@ -230,7 +237,8 @@ static size_t start_operation(struct linker *linker, const struct attempt *write
     size_t count = linker->linking.operation_count;
     *ARRAY_PUSH(linker->guesses, count) = guess;
     size_t operation = linking_add_operation(&linker->linking, write->tool, intent);
-    linker->linking.operations[operation].repeats = map_get(&linker->by_content, write->payload);
+    linker->linking.operations[operation].repeats =
+        map_get(&linker->by_content, scoped_payload(write));
     return operation;
 }
 
@@ -252,9 +260,9 @@ size_t linker_next(struct linker *linker)
 
     map_put(&linker->by_key, write->key, operation);
     map_put(&linker->by_content, write->identity, operation);
-    map_put(&linker->by_content, write->payload, operation);
+    map_put(&linker->by_content, scoped_payload(write), operation);
     stacks_push(&linker->open, write->identity, index);
-    stacks_push(&linker->open, write->payload, index);
+    stacks_push(&linker->open, scoped_payload(write), index);
     map_put(&linker->last_in_group, write->tool->group, index);
     return linker->guesses[operation];
 }

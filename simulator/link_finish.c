@@ -212,5 +212,7 @@ struct linking link_history(const struct history *history, const struct link_rul
     free(key_owners);
     free(merges);
     linker_free(linker);
+    if (rules->window)
+        linking_find_rivals(&linking, history, rules->window);
     return linking;
 }

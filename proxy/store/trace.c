@@ -2,6 +2,7 @@
 
 #include "contracts/lookup.h"
 #include "contracts/value.h"
+#include "proxy/store/notes.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -20,12 +21,14 @@ const char *const ending_names[] = {
 /* A call that later records may still speak of. */
 struct open_call {
     uint64_t id;
+    size_t slot;
     struct message *request;
     struct call *call;
     struct moment sent;
     size_t attempt; /* NOWHERE for a lookup */
     char *effect_id;
     bool at_tool, with_agent; /* which of its two sides have yet to end */
+    bool imported;
     TAILQ_ENTRY(open_call) link;
 };
 TAILQ_HEAD(open_calls, open_call);
@@ -36,7 +39,10 @@ struct reading {
     struct trace *trace;
     struct open_calls open;    /* under way, the latest first */
     struct open_calls watched; /* writes that ended without a clear answer, the latest first */
-    size_t watched_count;
+    size_t open_count, watched_count;
+    struct open_call **slots; /* calls under way, or NULL for one that has ended */
+    size_t slot_count;
+    struct map slots_by_id;
     struct map instances; /* an effect, to the server process that first named it */
     json_int_t records;
 };
@@ -94,10 +100,31 @@ enum carrier carrier_of(const struct message *request)
 
 static struct open_call *find_open(const struct reading *reading, uint64_t id)
 {
-    struct open_call *open = TAILQ_FIRST(&reading->open);
-    while (open && open->id != id)
-        open = TAILQ_NEXT(open, link);
-    return open;
+    size_t slot = map_get(&reading->slots_by_id, digest_number(id));
+    return slot < reading->slot_count ? reading->slots[slot] : NULL;
+}
+
+static void add_slot(struct reading *reading, struct open_call *open)
+{
+    map_put(&reading->slots_by_id, digest_number(open->id), reading->slot_count);
+    open->slot = reading->slot_count;
+    *ARRAY_PUSH(reading->slots, reading->slot_count) = open;
+}
+
+static void add_open(struct reading *reading, struct open_call *open)
+{
+    /* A map cannot forget, so it is made anew once most of its calls have ended. */
+    enum { SPARE_SLOTS = 1024 };
+    if (reading->slot_count > 2 * reading->open_count + SPARE_SLOTS) {
+        struct open_call *live;
+        map_release(&reading->slots_by_id);
+        reading->slot_count = 0;
+        TAILQ_FOREACH (live, &reading->open, link)
+            add_slot(reading, live);
+    }
+    TAILQ_INSERT_HEAD(&reading->open, open, link);
+    reading->open_count++;
+    add_slot(reading, open);
 }
 
 struct attempt attempt_of(struct call *write, struct moment sent)
@@ -111,6 +138,17 @@ struct attempt attempt_of(struct call *write, struct moment sent)
                              .answered = NEVER };
 }
 
+static void read_notes(struct attempt *attempt, const struct message *request)
+{
+    const char *scope = message_header(request, SCOPE_NOTE);
+    attempt->scope = scope ? strtoull(scope, NULL, 16) : 0;
+    attempt->place = attempt->tool->id.high ^ digest_text(request->target).high;
+    if (message_header(request, UNKNOWN_NOTE))
+        attempt->payload = attempt->identity = (struct digest){ 0 };
+    if (message_header(request, HIDDEN_KEY_NOTE))
+        attempt->key = (struct digest){ 0 };
+}
+
 static void read_request(struct reading *reading, struct record *record)
 {
     struct trace *trace = reading->trace;
@@ -122,7 +160,8 @@ static void read_request(struct reading *reading, struct record *record)
     open->sent = (struct moment){ record->call, record->time };
     open->attempt = NOWHERE;
     open->with_agent = true;
-    TAILQ_INSERT_HEAD(&reading->open, open, link);
+    open->imported = message_header(open->request, SOURCE_NOTE);
+    add_open(reading, open);
     if (open->call->tool->role != ROLE_WRITE) {
         trace->lookups++;
         return;
@@ -131,7 +170,10 @@ static void read_request(struct reading *reading, struct record *record)
         treatment == TREAT_PASS || treatment == TREAT_WITHHOLD || treatment == TREAT_HOLD;
     struct attempt attempt = attempt_of(open->call, open->sent);
     attempt.call = record->order;
-    attempt.traits = traits_of(open->call);
+    if (open->imported)
+        read_notes(&attempt, open->request);
+    else
+        attempt.traits = traits_of(open->call);
     attempt.faulted = treatment_is_fault(treatment);
     attempt.fate = open->at_tool && treatment != TREAT_HOLD ? FATE_UNKNOWN : FATE_NOT_RUN;
     size_t count = open->attempt = trace->history.attempt_count;
@@ -139,7 +181,8 @@ static void read_request(struct reading *reading, struct record *record)
     const char *within = message_header(open->request, WITHIN_HEADER);
     const struct open_call *outer = within ? find_open(reading, strtoull(within, NULL, 10)) : NULL;
     *ARRAY_PUSH(trace->details, count) =
-        (struct attempt_detail){ .carrier = carrier_of(open->request),
+        (struct attempt_detail){ .counted_already = message_header(open->request, COUNTED_NOTE),
+                                 .carrier = carrier_of(open->request),
                                  .outer = outer ? outer->attempt : NOWHERE };
     if (outer && outer->attempt != NOWHERE)
         trace->history.attempts[outer->attempt].wraps = true;
@@ -245,6 +288,9 @@ static void read_answer(struct reading *reading, struct open_call *open,
     if (record->view == VIEW_HUNG_UP)
         attempt->answer = ANSWER_UNCLEAR;
     struct attempt_detail *detail = &reading->trace->details[open->attempt];
+    detail->unsent = record->message && message_header(record->message, UNSENT_NOTE);
+    if (detail->unsent)
+        attempt->answer = ANSWER_REFUSED;
     detail->view = record->view;
     detail->symptom = record->symptom;
     detail->status = record->message && record->view != VIEW_HUNG_UP ? record->message->status : 0;
@@ -288,9 +334,28 @@ static void read_lookup(struct reading *reading, const struct open_call *lookup,
     }
 }
 
+/* In recorded traffic, a success ends its operation, and no later lookup bears on it. */
+static void stop_watching(struct reading *reading, const struct attempt *success)
+{
+    for (struct open_call *open = TAILQ_FIRST(&reading->watched), *next; open; open = next) {
+        const struct attempt *earlier = &reading->trace->history.attempts[open->attempt];
+        next = TAILQ_NEXT(open, link);
+        if (digest_same(earlier->payload, success->payload) && earlier->scope == success->scope &&
+            earlier->sent.order < success->sent.order) {
+            open_call_free(&reading->watched, open);
+            reading->watched_count--;
+        }
+    }
+}
+
 static void close_call(struct reading *reading, struct open_call *open)
 {
     const struct attempt *attempts = reading->trace->history.attempts;
+    reading->slots[open->slot] = NULL;
+    reading->open_count--;
+    if (open->imported && open->attempt != NOWHERE &&
+        attempts[open->attempt].answer == ANSWER_SUCCESS)
+        stop_watching(reading, &attempts[open->attempt]);
     if (open->attempt == NOWHERE || attempts[open->attempt].answer == ANSWER_SUCCESS ||
         attempts[open->attempt].answer == ANSWER_REFUSED) {
         open_call_free(&reading->open, open);
@@ -373,6 +438,8 @@ bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
             open_call_free(lists[i], open);
         }
     map_release(&reading.instances);
+    map_release(&reading.slots_by_id);
+    free(reading.slots);
     if (ok && trace->end && jget_int(trace->end, "records") != reading.records)
         ok = error_set(err, "the trace is damaged: some of its records are missing");
     if (!ok) {

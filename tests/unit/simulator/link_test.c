@@ -109,7 +109,7 @@ static const struct link_case recordings[] = {
     ROW("a repeat after a success", "a; a", "0 | 1 repeats=0", .window = 60),
     ROW("unless it has an identity", "a id=1; b id=1", "0 1:identity", .window = 60),
     ROW("nothing is inferred", "a broken; b", "0 | 1", .window = 60),
-    ROW("absent payloads are not equal", "- broken; -", "0 | 1", .window = 60),
+    ROW("absent payloads are not equal", "- broken; -", "0 maybe=1 | 1", .window = 60),
 };
 
 static void add_mark(struct buffer *out, const char *label, size_t index)

@@ -1,0 +1,64 @@
+/* One recorded call, in the form that every importer gives: an HTTP request, or a tool call as
+ * contracts/call.h has it, with the notes of proxy/store/notes.h. */
+#pragma once
+
+#include "contracts/call.h"
+#include "proxy/import/feed.h"
+#include "proxy/store/notes.h"
+
+/* What the caller got. */
+enum result {
+    RESULT_REPLY,
+    RESULT_CUT, /* the reply's status and not all of its body */
+    RESULT_TIMEOUT,
+    RESULT_RESET,
+    RESULT_CLOSED,
+    RESULT_TOOL_ERROR,
+    RESULT_UNSENT, /* no connection was made */
+};
+
+struct entry {
+    struct message *request;
+    struct message *reply;  /* with RESULT_REPLY and RESULT_CUT only */
+    struct message *hidden; /* what an inner layer shows that the tool replied, or NULL */
+    enum result result;
+    int64_t start, end; /* since 1970 */
+    uint64_t scope;     /* 0 where a file does not tell runs apart */
+    bool is_write;      /* once it is examined */
+    bool declared_read; /* a contract says that it changes nothing */
+};
+
+/* Frees the messages. */
+void entry_release(struct entry *entry);
+bool entry_is_tool_call(const struct entry *entry);
+
+/* A request for a whole URL, or for a path. */
+NEVER_NULL struct message *http_request_new(const char *method, const char *url);
+/* Adds a header from a file, unless its name could be taken for one of our notes. */
+void add_recorded_header(struct message *message, const char *name, const char *value);
+/* Sets the result from the status, 0 if none came, and the client's error, which may be NULL. */
+void entry_set_status(struct entry *entry, double status, const char *error);
+/* Sets the result of a tool call that failed with this error, which may be NULL. */
+void entry_set_tool_error(struct entry *entry, const char *error);
+/* The same for a JSON-RPC error. */
+void entry_set_rpc_error(struct entry *entry, double code, const char *error);
+/* Sets what a tool call returned, taking it out of an MCP result if it is one. */
+void entry_set_tool_result(struct entry *entry, struct feed *parser, const struct buffer *result);
+
+/* Notes that the payload is not known. The first reason stays. */
+void entry_lacks_payload(struct entry *entry, const char *reason);
+/* Whether a recorder has blanked or shortened some of these bytes. */
+bool looks_redacted(const char *data, size_t len);
+/* Notes a payload that is redacted, or is JSON that stops short. */
+void entry_check_payload(struct entry *entry, struct feed *parser);
+/* Turns an HTTP request that carries an MCP tools/call into that call. False if it carries any
+ * other MCP message, which changes nothing. */
+bool entry_unwrap_mcp(struct entry *entry, struct feed *parser);
+
+/* The JSON-RPC response in a JSON body or an event stream, lent by the parser; or NULL. */
+const struct node *rpc_response(const struct buffer *body, struct feed *parser);
+
+/* Reads an RFC 3339 time. One with no offset is taken as UTC. */
+bool instant_parse(const char *text, int64_t *out);
+/* Sets the end from a duration. One below zero is not known. */
+void entry_set_duration(struct entry *entry, double milliseconds);

@@ -1,0 +1,179 @@
+#include "proxy/import/fold.h"
+
+#include <stdlib.h>
+
+static int compare_layers(const void *a, const void *b)
+{
+    const struct entry *left = &((const struct layer *)a)->entry;
+    const struct entry *right = &((const struct layer *)b)->entry;
+    if (left->start != right->start)
+        return left->start < right->start ? -1 : 1;
+    return (left->end > right->end) - (left->end < right->end);
+}
+
+static bool has_payload(const struct layer *layer)
+{
+    return !message_header(layer->entry.request, UNKNOWN_NOTE);
+}
+
+static enum answer answer_of(const struct layer *layer)
+{
+    const struct entry *entry = &layer->entry;
+    if (entry->result != RESULT_REPLY)
+        return entry->result == RESULT_UNSENT ? ANSWER_REFUSED : ANSWER_UNCLEAR;
+    struct call *call = call_new_as(layer->tool, entry->request);
+    enum answer answer = call_answer(call, entry->reply);
+    call_free(call);
+    return answer;
+}
+
+/* What the inner writes have in common. */
+struct survey {
+    bool one_target, repeats;
+    bool all_known, all_declared;
+    const struct layer *telling; /* the one whose answer stands for all of them */
+    char *key;                   /* the first one's, if each has one */
+};
+
+static struct survey survey_of(const struct layer *writes, size_t count)
+{
+    struct survey survey = { .all_known = true, .all_declared = true };
+    struct map latest = { 0 };
+    bool all_keyed = true;
+    for (size_t i = 0; i < count; i++) {
+        const struct layer *write = &writes[i];
+        struct digest target =
+            digest_pair(write->tool->promises.id, digest_text(write->entry.request->target));
+        size_t before = map_get(&latest, target);
+        map_put(&latest, target, i);
+        survey.repeats |= before != NOWHERE && (answer_of(&writes[before]) != ANSWER_SUCCESS ||
+                                                writes[before].entry.end > write->entry.start);
+        survey.all_known &= has_payload(write);
+        survey.all_declared &= write->tool->declared;
+        /* A refusal excuses only the attempt that it answered. */
+        if (!survey.telling || answer_of(write) != ANSWER_REFUSED ||
+            answer_of(survey.telling) == ANSWER_REFUSED)
+            survey.telling = write;
+        struct call *call = call_new_as(write->tool, write->entry.request);
+        const char *key =
+            message_header(write->entry.request, HIDDEN_KEY_NOTE) ? NULL : call_key(call);
+        all_keyed &= key || write->tool->promises.idempotent;
+        if (key && !survey.key)
+            survey.key = xstrdup(key);
+        call_free(call);
+    }
+    survey.one_target = latest.count == 1;
+    map_release(&latest);
+    if (!all_keyed) {
+        free(survey.key);
+        survey.key = NULL;
+    }
+    return survey;
+}
+
+static void replace(struct message **message, const struct message *with)
+{
+    struct message *copy = with ? message_copy(with) : NULL;
+    message_free(*message);
+    *message = copy;
+}
+
+static void take_request(struct layer *outer, const struct layer *first)
+{
+    static const char *const notes[] = { SOURCE_NOTE, LAYERS_NOTE };
+    struct message *request = message_copy(first->entry.request);
+    for (size_t i = 0; i < COUNT(notes); i++) {
+        const char *value = message_header(outer->entry.request, notes[i]);
+        message_remove_header(request, notes[i]);
+        if (value)
+            message_add_header(request, notes[i], value);
+    }
+    message_free(outer->entry.request);
+    outer->entry.request = request;
+    outer->tool = first->tool;
+}
+
+static void take_key(struct layer *outer, const struct survey *survey)
+{
+    struct message *request = outer->entry.request;
+    struct call *call = call_new_as(outer->tool, request);
+    bool has_key = call_key(call);
+    call_free(call);
+    if (survey->key && !has_key)
+        message_add_header(request, "Idempotency-Key", survey->key);
+}
+
+static void take_answer(struct layer *outer, const struct layer *telling, bool is_mcp)
+{
+    struct entry *entry = &outer->entry;
+    const struct entry *inner = &telling->entry;
+    enum answer said = answer_of(outer), known = answer_of(telling);
+    if (known == ANSWER_SUCCESS && said != ANSWER_SUCCESS) {
+        /* MCP's errors come in a 200. */
+        if (!is_mcp || entry_is_tool_call(inner))
+            replace(&entry->hidden, inner->reply);
+    } else if (known != ANSWER_SUCCESS || inner->reply->body.len) {
+        /* Many tools hand the model a failure as an ordinary result. */
+        entry->result = inner->result;
+        replace(&entry->reply, inner->reply);
+        replace(&entry->hidden, inner->hidden);
+    }
+}
+
+/* Adds the lookups, and moves the writes to the front in the order sent. Gives their number. */
+static size_t keep_writes(struct intake *intake, struct layer *inner, size_t count)
+{
+    size_t writes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (inner[i].tool && inner[i].entry.is_write) {
+            inner[writes++] = inner[i];
+            continue;
+        }
+        if (inner[i].tool)
+            intake_add(intake, &inner[i].entry);
+        entry_release(&inner[i].entry);
+    }
+    if (writes)
+        qsort(inner, writes, sizeof(*inner), compare_layers);
+    return writes;
+}
+
+void fold_layers(struct intake *intake, struct layer *outer, struct layer *inner, size_t count,
+                 uint64_t scope, bool is_mcp)
+{
+    count = keep_writes(intake, inner, count);
+    if (!count)
+        return;
+    struct survey survey = survey_of(inner, count);
+    bool is_write = outer->tool && outer->entry.is_write;
+    bool declared = outer->tool && outer->tool->declared;
+    /* A contract for the inner calls says more than a guess about the outer one. */
+    bool inner_only =
+        is_write ? !declared && survey.all_declared && survey.all_known
+                 : !is_mcp && !outer->entry.declared_read && !entry_is_tool_call(&inner[0].entry);
+    if (inner_only) {
+        outer->tool = NULL;
+        if (is_write && answer_of(outer) != ANSWER_SUCCESS &&
+            answer_of(&inner[count - 1]) == ANSWER_SUCCESS) {
+            struct entry *last = &inner[count - 1].entry;
+            replace(&last->hidden, last->reply);
+            replace(&last->reply, outer->entry.reply);
+            last->result = outer->entry.result;
+        }
+    } else if (is_write) {
+        if (!has_payload(outer) && survey.one_target && has_payload(&inner[0]))
+            take_request(outer, &inner[0]);
+        take_key(outer, &survey);
+        take_answer(outer, survey.telling, is_mcp);
+    }
+    bool retried = is_write && !inner_only && survey.repeats;
+    if (retried)
+        message_add_header(inner[0].entry.request, COUNTED_NOTE, "");
+    for (size_t i = 0; i < count; i++) {
+        inner[i].entry.scope = retried ? scope : inner[i].entry.scope;
+        if (retried || inner_only)
+            intake_add(intake, &inner[i].entry);
+        entry_release(&inner[i].entry);
+    }
+    free(survey.key);
+}

@@ -1,0 +1,318 @@
+#include "proxy/import/import.h"
+
+#include "proxy/import/formats.h"
+#include "proxy/import/spans.h"
+#include "proxy/store/journal.h"
+#include "support/json.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define KINDS "HAR, OTLP JSON, or JSON Lines of calls with a \"tool\" or a \"url\""
+/* A file with so many faults before anything is recognised is of another kind. */
+enum { HOPELESS = 20, WRAPPERS_CAP = 4, FOLDERS_CAP = 64 };
+
+struct input {
+    char *path;
+    enum { INPUT_NAMED, INPUT_FOUND, INPUT_RESULTS } kind;
+};
+
+struct importer {
+    struct intake intake;
+    struct spans *spans;
+    struct stat own_folder;
+    struct input *inputs;
+    size_t input_count;
+    json_t *passed_over; /* files in folders that are no traces */
+};
+
+/* One file. Faults are held back until it proves to be a trace at all. */
+struct reading {
+    struct input_file source;
+    bool recognised;
+    bool broken; /* it is not JSON throughout */
+    char *held[HOPELESS];
+    size_t held_count;
+};
+
+static void release_faults(struct reading *reading, bool tell)
+{
+    for (size_t i = 0; i < reading->held_count; i++) {
+        if (tell)
+            intake_problem(reading->source.intake, "%s: %s", reading->source.name,
+                           reading->held[i]);
+        free(reading->held[i]);
+    }
+    reading->held_count = 0;
+}
+
+static void add_fault(struct reading *reading, char *fault)
+{
+    if (reading->held_count < HOPELESS)
+        reading->held[reading->held_count++] = fault;
+    else
+        free(fault);
+    if (reading->recognised)
+        release_faults(reading, true);
+}
+
+static void read_document(struct reading *reading, int depth);
+
+/* Reads the member that comes next if it is one that holds a whole trace. */
+static bool read_container(struct reading *reading, const char *name, int depth)
+{
+    static const char *const span_lists[] = { "resourceSpans", "resource_spans", "batches", NULL };
+    static const char *const other_signals[] = { "resourceMetrics", "resourceLogs", NULL };
+    struct input_file *source = &reading->source;
+    int next = feed_peek(source->feed);
+    if (next == '{' && strcasecmp(name, "log") == 0) {
+        reading->recognised |= har_read(source);
+    } else if (next == '[' && word_index(span_lists, name) >= 0) {
+        reading->recognised = true;
+        otlp_read(source);
+    } else if (next == '[' && word_index(other_signals, name) >= 0) {
+        feed_skip(source->feed);
+    } else if (next == '{' && strcasecmp(name, "trace") == 0 && depth < WRAPPERS_CAP) {
+        read_document(reading, depth + 1);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void read_object(struct reading *reading, int depth)
+{
+    struct feed *feed = reading->source.feed;
+    size_t line = feed_line(feed);
+    static const char *const call_fields[] = { "time", "tool", "url", NULL };
+    bool is_container = false, is_call = false;
+    feed_gather(feed);
+    for (bool more = feed_enter(feed, '{'); more; more = feed_more(feed, '}')) {
+        const char *name = feed_name(feed);
+        /* A call's line may have a "log" or a "trace" of its own. */
+        is_call |= word_index(call_fields, name) >= 0;
+        if (!is_call && read_container(reading, name, depth)) {
+            is_container = true;
+            feed_gather(feed);
+        } else {
+            feed_keep(feed);
+        }
+    }
+    const struct node *object = feed_gathered(feed);
+    if (line_read(&reading->source, object, line))
+        reading->recognised = true;
+    else if (!is_container && !feed_fault(feed) && (!object || node_first(object)))
+        add_fault(reading, xformat(object ? "line %zu: this is not " KINDS
+                                          : "line %zu: this call is too large to read",
+                                   line));
+}
+
+static void read_document(struct reading *reading, int depth)
+{
+    struct feed *feed = reading->source.feed;
+    if (feed_peek(feed) != '[' || depth > 0) {
+        read_object(reading, depth);
+        return;
+    }
+    for (bool more = feed_enter(feed, '['); more; more = feed_more(feed, ']'))
+        read_object(reading, depth + 1);
+}
+
+static void read_documents(struct reading *reading)
+{
+    struct feed *feed = reading->source.feed;
+    bool one_per_line = false;
+    while ((feed_peek(feed) != EOF || feed_fault(feed)) &&
+           (reading->recognised || reading->held_count < HOPELESS)) {
+        size_t line = feed_line(feed);
+        feed_keep_to_line(feed, one_per_line && feed_peek(feed) == '{');
+        read_document(reading, 0);
+        feed_keep_to_line(feed, false);
+        if (!feed_fault(feed)) {
+            one_per_line = feed_line(feed) == line && !reading->source.entries;
+            continue;
+        }
+        reading->broken = true;
+        add_fault(reading, xstrdup(feed_fault(feed)));
+        feed_recover(feed);
+    }
+}
+
+static bool is_named_as_trace(const char *path)
+{
+    static const char *const endings[] = { ".har", ".json", ".jsonl", ".ndjson" };
+    size_t len = strlen(path);
+    len -= len > 3 && strcasecmp(path + len - 3, ".gz") == 0 ? 3 : 0;
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        size_t ending = strlen(endings[i]);
+        if (len > ending && strncasecmp(path + len - ending, endings[i], ending) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void read_file(struct importer *importer, const struct input *input)
+{
+    struct intake *intake = &importer->intake;
+    bool is_stdin = text_equal(input->path, "-");
+    const char *name = is_stdin ? "standard input" : input->path;
+    int fd = is_stdin ? dup(STDIN_FILENO) : open(name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        intake_problem(intake, "%s: %s", name, strerror(errno));
+        return;
+    }
+    intake->file++;
+    struct reading reading = { .source = { intake, importer->spans, feed_new(fd), name, 0 } };
+    read_documents(&reading);
+    if (reading.recognised)
+        release_faults(&reading, true);
+    else if (input->kind == INPUT_FOUND && !(reading.broken && is_named_as_trace(name)))
+        json_array_append_new(importer->passed_over, jstring(name));
+    else if (reading.broken)
+        intake_problem(intake, "%s: %s; detect reads " KINDS, name, reading.held[0]);
+    else
+        intake_problem(intake, "%s %s; detect reads " KINDS, name,
+                       reading.held_count ? "is JSON of another kind" : "holds no trace");
+    release_faults(&reading, false);
+    feed_free(reading.source.feed);
+}
+
+static void add_input(struct importer *importer, const char *path, int kind)
+{
+    *ARRAY_PUSH(importer->inputs, importer->input_count) = (struct input){ xstrdup(path), kind };
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static void find_in_folder(struct importer *importer, const char *path, int depth)
+{
+    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    char *store = xformat("%s%s" STORE_FILE, path, slash);
+    bool is_results = access(store, F_OK) == 0;
+    free(store);
+    if (is_results) {
+        add_input(importer, path, INPUT_RESULTS);
+        return;
+    }
+    struct dirent **entries = NULL;
+    int count = depth < FOLDERS_CAP ? scandir(path, &entries, is_visible, alphasort) : -1;
+    if (count < 0)
+        intake_problem(&importer->intake, "%s: %s", path,
+                       depth < FOLDERS_CAP ? strerror(errno) : "folders are nested too deep");
+    for (int i = 0; i < count; i++) {
+        char *child = xformat("%s%s%s", path, slash, entries[i]->d_name);
+        struct stat info;
+        /* A link to a folder is not followed, since it may lead in a circle. */
+        if (!lstat(child, &info) && S_ISDIR(info.st_mode)) {
+            if (info.st_ino != importer->own_folder.st_ino ||
+                info.st_dev != importer->own_folder.st_dev)
+                find_in_folder(importer, child, depth + 1);
+        } else if (stat(child, &info) || S_ISREG(info.st_mode)) {
+            add_input(importer, child, INPUT_FOUND);
+        } else {
+            json_array_append_new(importer->passed_over, jstring(child));
+        }
+        free(child);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void find_inputs(struct importer *importer, const char *path)
+{
+    struct stat info;
+    const char *last = strrchr(path, '/');
+    if (!stat(path, &info) && S_ISDIR(info.st_mode))
+        find_in_folder(importer, path, 0);
+    else
+        add_input(importer, path,
+                  text_equal(last ? last + 1 : path, STORE_FILE) ? INPUT_RESULTS : INPUT_NAMED);
+}
+
+static bool read_inputs(struct importer *importer, struct error *err)
+{
+    const struct input *end = importer->inputs + importer->input_count;
+    for (const struct input *input = importer->inputs; input < end; input++)
+        if (input->kind == INPUT_RESULTS)
+            folder_read_contracts(&importer->intake, input->path);
+    for (const struct input *input = importer->inputs; input < end; input++) {
+        if (input->kind != INPUT_RESULTS)
+            read_file(importer, input);
+        else if (!folder_read(&importer->intake, input->path, err))
+            return false;
+    }
+    return true;
+}
+
+static char *problem_new(const struct intake *intake)
+{
+    struct buffer text = { 0 };
+    size_t listed = json_array_size(intake->problems);
+    for (size_t i = 0; i < listed; i++)
+        buffer_printf(&text, "%s%s", i ? "\n" : "",
+                      json_string_value(json_array_get(intake->problems, i)));
+    if (intake->problem_count > listed)
+        buffer_printf(&text, "\nand %zu more", intake->problem_count - listed);
+    if (!text.len && intake->calls && intake->correlate && !intake->correlated)
+        buffer_printf(&text,
+                      "--correlate: no span, resource, line or header has \"%s\"; check its "
+                      "spelling",
+                      intake->correlate);
+    return text.len ? buffer_take(&text) : NULL;
+}
+
+static void describe(struct importer *importer, const struct import_settings *settings)
+{
+    struct intake *intake = &importer->intake;
+    json_t *fail_on = json_array();
+    for (enum finding_code code = 0; code < FINDING_COUNT; code++)
+        if (settings->fail_on & BIT(code))
+            json_array_append_new(fail_on, json_string(finding_names[code]));
+    journal_describe(intake->store,
+                     json_pack("{s:s,s:s,s:o,s:o,s:I,s:o,s:I,s:I,s:O,s:O}", "kind", "detect",
+                               "version", RETRYTRAP_VERSION, "contracts",
+                               journal_contracts(settings->contracts), "fail_on", fail_on, "window",
+                               (json_int_t)settings->window, "correlate",
+                               jstring(settings->correlate), "calls", (json_int_t)intake->calls,
+                               "traces", (json_int_t)intake->traces, "set_aside", intake->set_aside,
+                               "passed_over", importer->passed_over));
+    char *problem = problem_new(intake);
+    journal_end(intake->store, !intake->problem_count, problem);
+    free(problem);
+}
+
+bool import(const struct import_settings *settings, struct error *err)
+{
+    struct importer importer = { .passed_over = json_array() };
+    struct intake *intake = &importer.intake;
+    struct store *store = store_create(settings->folder, err);
+    bool ok = store && intake_open(intake, store, settings->contracts, settings->folder, err) &&
+              (importer.spans = spans_new(intake, settings->folder, err));
+    intake->correlate = settings->correlate;
+    intake->window = settings->window;
+    stat(settings->folder, &importer.own_folder);
+    for (const char *const *path = settings->paths; ok && *path; path++)
+        find_inputs(&importer, *path);
+    ok = ok && (!importer.input_count || read_inputs(&importer, err)) &&
+         spans_fold(importer.spans, err);
+    spans_free(importer.spans);
+    if (ok && (ok = intake_store(intake, err)))
+        describe(&importer, settings);
+    intake_release(intake);
+    ok = ok && store_sync(store, err);
+    store_close(store);
+    for (size_t i = 0; i < importer.input_count; i++)
+        free(importer.inputs[i].path);
+    free(importer.inputs);
+    json_decref(importer.passed_over);
+    return ok;
+}

@@ -1,0 +1,214 @@
+#include "proxy/import/intake.h"
+
+#include "proxy/import/nature.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { PROBLEMS_CAP = 10, SET_ASIDE_CAP = 200, HINTS_CAP = 10000 };
+/* A lookup that no contract names can only colour a finding's words, so large ones are let go. */
+enum { DEFAULT_LOOKUP_CAP = 32 << 10 };
+/* Past these sizes, a reply is cut down to the members that can be an effect's id. */
+enum { WHOLE_REPLY_CAP = 512, ID_CAP = 256 };
+
+bool intake_open(struct intake *intake, struct store *store, struct contracts *contracts,
+                 const char *folder, struct error *err)
+{
+    *intake = (struct intake){ .store = store,
+                               .contracts = contracts,
+                               .secrets = secrets_new(),
+                               .parser = feed_new_parser(),
+                               .problems = json_array(),
+                               .set_aside = json_object(),
+                               .hints = json_object(),
+                               .spool = spool_new(folder, err) };
+    return intake->spool;
+}
+
+void intake_release(struct intake *intake)
+{
+    secrets_free(intake->secrets);
+    feed_free(intake->parser);
+    spool_free(intake->spool);
+    json_decref(intake->problems);
+    json_decref(intake->set_aside);
+    json_decref(intake->hints);
+    free(intake->slots);
+    *intake = (struct intake){ 0 };
+}
+
+static json_t *masked_string(struct intake *intake, const char *text)
+{
+    return jstring_adopt(secrets_mask_text(intake->secrets, text, strlen(text), NULL));
+}
+
+void intake_problem(struct intake *intake, const char *format, ...)
+{
+    if (intake->problem_count++ >= PROBLEMS_CAP)
+        return;
+    va_list args;
+    va_start(args, format);
+    char *text = xvformat(format, args);
+    va_end(args);
+    json_array_append_new(intake->problems, masked_string(intake, text));
+    free(text);
+}
+
+uint64_t trace_scope(const char *id)
+{
+    return digest_text(id).high | 1;
+}
+
+uint64_t intake_correlated_scope(struct intake *intake, const char *value)
+{
+    intake->correlated = true;
+    return digest_text(value).low | 1;
+}
+
+static void set_aside(struct intake *intake, const char *name, const char *reason)
+{
+    json_t *key = masked_string(intake, name);
+    json_t *known = json_object_get(intake->set_aside, json_string_value(key));
+    if (known || json_object_size(intake->set_aside) < SET_ASIDE_CAP)
+        json_object_set_new(
+            intake->set_aside, json_string_value(key),
+            json_pack("{s:s,s:I}", "reason", reason, "calls", jget_int(known, "calls") + 1));
+    json_decref(key);
+}
+
+/* Notes the annotations in the reply to an MCP tools/list. */
+static void learn_hints(struct intake *intake, const struct message *reply)
+{
+    const struct node *result = node_get(rpc_response(&reply->body, intake->parser), "result");
+    const struct node *tools = node_get(result, "tools");
+    NODE_EACH (tool, tools) {
+        const struct node *annotations = node_get(tool, "annotations");
+        const char *name = node_text(tool, "name");
+        const char *hint = text_equal(node_text(annotations, "readOnlyHint"), "true") ? "read"
+                           : text_equal(node_text(annotations, "idempotentHint"), "true")
+                               ? "idempotent"
+                               : "write";
+        if (name && annotations && json_object_size(intake->hints) < HINTS_CAP)
+            json_object_set_new(intake->hints, name, json_string(hint));
+    }
+}
+
+/* Gives a tool call the hint that its server's annotations, or else its name, call for. Says
+ * whether it was the name. */
+static bool add_hint(struct intake *intake, struct message *request)
+{
+    if (message_header(request, MCP_HINT_HEADER))
+        return false;
+    const char *hint = jget_text(intake->hints, request->target);
+    bool guessed = !hint && name_says_read(request->target);
+    if (hint || guessed)
+        message_add_header(request, MCP_HINT_HEADER, hint ? hint : "read");
+    return guessed;
+}
+
+static void add_ids(struct buffer *out, const struct node *object, int depth)
+{
+    const char *separator = "";
+    buffer_add_text(out, "{");
+    NODE_EACH (member, object) {
+        size_t len = strlen(member->name);
+        bool names_id = len >= 2 && strcasecmp(member->name + len - 2, "id") == 0;
+        bool nests = member->kind == NODE_OBJECT && depth == 0;
+        if (!nests && (!names_id || member->size > 1 || member->len > ID_CAP))
+            continue;
+        buffer_add_text(out, separator);
+        separator = ",";
+        add_json_string(out, member->name, len);
+        buffer_add_text(out, ":");
+        if (nests)
+            add_ids(out, member, depth + 1);
+        else
+            node_dump(out, member);
+    }
+    buffer_add_text(out, "}");
+}
+
+/* Unless a contract points into it, the judge reads only the status and ids of a write's reply. */
+static void trim_reply(struct intake *intake, struct message *reply)
+{
+    struct buffer *body = &reply->body;
+    if (body->len <= WHOLE_REPLY_CAP)
+        return;
+    const struct node *value = feed_parse(intake->parser, body->data, body->len);
+    buffer_clear(body);
+    if (node_is(value, NODE_OBJECT))
+        add_ids(body, value, 0);
+}
+
+static void check_write(struct intake *intake, struct entry *entry, struct call *call)
+{
+    const char *key = call_key(call);
+    if (key && (looks_redacted(key, strlen(key)) || text_equal(key, "redacted"))) {
+        message_add_header(entry->request, HIDDEN_KEY_NOTE, "");
+        entry_lacks_payload(entry, "its idempotency key is redacted; leave keys out of redaction");
+    }
+    entry_check_payload(entry, intake->parser);
+    const struct tool *tool = call->tool;
+    if (entry->reply && !tool->effect_id.name && !tool->failed_when.count)
+        trim_reply(intake, entry->reply);
+}
+
+static bool may_be_default_lookup(const struct entry *entry)
+{
+    const struct buffer *body = entry->reply ? &entry->reply->body : NULL;
+    if (!body || (!entry_is_tool_call(entry) && !text_equal(entry->request->method, "GET")))
+        return false;
+    const char *text = buffer_text(body);
+    text += strspn(text, " \t\r\n");
+    return body->len <= DEFAULT_LOOKUP_CAP &&
+           (*text == '{' || *text == '[' || entry->reply->status == 404);
+}
+
+const struct tool *intake_examine(struct intake *intake, struct entry *entry, const char *harmless)
+{
+    if (text_equal(entry->request->method, "CONNECT"))
+        return NULL;
+    if (!entry_is_tool_call(entry) && !entry_unwrap_mcp(entry, intake->parser)) {
+        if (entry->reply)
+            learn_hints(intake, entry->reply);
+        return NULL;
+    }
+    bool guessed = entry_is_tool_call(entry) && add_hint(intake, entry->request);
+    struct call *call = call_new(intake->contracts, entry->request);
+    const struct tool *tool = call->tool;
+    if (!harmless && tool->role == ROLE_WRITE && !entry_is_tool_call(entry))
+        harmless = harmless_request(entry->request);
+    if (tool->declared) {
+        entry->declared_read = tool->role != ROLE_WRITE;
+        tool = tool->role == ROLE_READ ? NULL : tool;
+    } else if (tool->role != ROLE_WRITE) {
+        if (guessed)
+            set_aside(intake, entry->request->target, "its name");
+        tool = may_be_default_lookup(entry) ? tool : NULL;
+    } else if (harmless && !call_key(call)) {
+        set_aside(intake, tool->name, harmless);
+        tool = NULL;
+    }
+    entry->is_write = tool && tool->role == ROLE_WRITE;
+    if (entry->is_write)
+        check_write(intake, entry, call);
+    call_free(call);
+    return tool;
+}
+
+void intake_add(struct intake *intake, const struct entry *entry)
+{
+    *ARRAY_PUSH(intake->slots, intake->slot_count) =
+        (struct slot){ entry->start, entry->end < entry->start ? entry->start : entry->end,
+                       spool_add(intake->spool, entry), intake->file, entry->is_write };
+}
+
+void intake_adopt(struct intake *intake, struct entry *entry, const char *harmless)
+{
+    intake->calls++;
+    if (intake_examine(intake, entry, harmless))
+        intake_add(intake, entry);
+    entry_release(entry);
+}

@@ -1,0 +1,340 @@
+/* OTLP's JSON, Tempo's form of it, and the conventions that say which spans are calls. */
+#include "proxy/import/formats.h"
+#include "proxy/import/spans.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define NO_HTTP_BODY \
+    "HTTP spans carry no body unless asked; record http.request.body.content and the " \
+    "idempotency key's header, or give detect a HAR file"
+#define HEADER_PREFIX "http.request.header."
+
+static const struct convention {
+    const char *attribute, *value; /* that mark a tool span; no value: any will do */
+    enum span_kind kind;
+    const char *name;
+    const char *lack;
+} conventions[] = {
+    { "mcp.method.name", "tools/call", SPAN_MCP, "gen_ai.tool.name",
+      "the span has no arguments; have your MCP instrumentation record "
+      "gen_ai.tool.call.arguments" },
+    { "gen_ai.operation.name", "execute_tool", SPAN_TOOL, "gen_ai.tool.name",
+      "the span has no arguments; switch on content capture, so that it has "
+      "gen_ai.tool.call.arguments (for most instrumentations, "
+      "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT)" },
+    { "openinference.span.kind", "TOOL", SPAN_TOOL, "tool.name",
+      "the span has no input.value; unset OPENINFERENCE_HIDE_INPUTS" },
+    { "ai.toolCall.name", NULL, SPAN_TOOL, "ai.toolCall.name",
+      "the span has no ai.toolCall.args; switch on recordInputs and recordOutputs in the AI SDK's "
+      "telemetry" },
+    { "traceloop.span.kind", "tool", SPAN_TOOL, "traceloop.entity.name",
+      "the span has no traceloop.entity.input; set TRACELOOP_TRACE_CONTENT=true" },
+};
+
+/* The first of each list that a span has is taken. */
+#define ANY(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define ADK_ARGUMENTS "gcp.vertex.agent.tool_call_args"
+#define TRACELOOP_ARGUMENTS "traceloop.entity.input"
+
+/* An attribute's typed value, such as the node of its "stringValue". */
+static const struct node *attribute(const struct node *owner, const char *key)
+{
+    const struct node *attributes = node_get(owner, "attributes");
+    NODE_EACH (item, attributes)
+        if (text_equal(node_text(item, "key"), key))
+            return node_first(node_get(item, "value"));
+    return NULL;
+}
+
+static const struct node *any_attribute(const struct node *span, const char *const *keys)
+{
+    const struct node *value = NULL;
+    for (; !value && *keys; keys++)
+        value = attribute(span, *keys);
+    return value;
+}
+
+/* Of a list, the first item's. NULL if it is empty. */
+static const char *text_of(const struct node *value)
+{
+    if (node_is(value, NODE_OBJECT))
+        value = node_first(node_first(node_get(value, "values")));
+    return value && value->len && value->kind != NODE_NULL ? value->text : NULL;
+}
+
+static double number_of(const struct node *value)
+{
+    return text_of(value) ? strtod(text_of(value), NULL) : 0;
+}
+
+/* Adds a typed value as plain JSON. */
+static void add_typed(struct buffer *out, const struct node *value)
+{
+    if (!value) {
+        buffer_add_text(out, "null");
+    } else if (value->kind == NODE_OBJECT) {
+        bool is_map = strncasecmp(value->name, "kvlist", strlen("kvlist")) == 0;
+        const struct node *items = node_get(value, "values");
+        buffer_add_text(out, is_map ? "{" : "[");
+        NODE_EACH (item, items) {
+            const char *key = node_text(item, "key");
+            buffer_add_text(out, item == node_first(items) ? "" : ",");
+            if (is_map) {
+                add_json_string(out, key ? key : "", key ? strlen(key) : 0);
+                buffer_add_text(out, ":");
+            }
+            add_typed(out, node_first(is_map ? node_get(item, "value") : item));
+        }
+        buffer_add_text(out, is_map ? "}" : "]");
+    } else if (strncasecmp(value->name, "int", strlen("int")) == 0) {
+        buffer_add(out, value->text, value->len);
+    } else {
+        node_dump(out, value);
+    }
+}
+
+static void add_content(struct buffer *out, const struct node *value)
+{
+    if (node_is(value, NODE_STRING))
+        node_add_content(out, value);
+    else if (value)
+        add_typed(out, value);
+}
+
+/* All that a span says of its failure, for the caller to free; NULL if it did not fail. */
+static char *error_new(const struct node *span)
+{
+    static const char *const codes[] = { "2", "STATUS_CODE_ERROR", "ERROR", NULL };
+    const struct node *status = node_get(span, "status"), *events = node_get(span, "events");
+    const char *code = node_text(status, "code"), *type = text_of(attribute(span, "error.type"));
+    if (!type && (!code || word_index(codes, code) < 0))
+        return NULL;
+    const char *message = node_text(status, "message");
+    struct buffer text = { 0 };
+    buffer_printf(&text, "%s %s", type ? type : "", message ? message : "");
+    NODE_EACH (event, events) {
+        type = text_of(attribute(event, "exception.type"));
+        buffer_printf(&text, " %s", type ? type : "");
+    }
+    return buffer_take(&text);
+}
+
+/* Traceloop wraps a function's arguments. Keyword ones are what a contract's selectors name. */
+static void unwrap_arguments(struct buffer *body, struct feed *parser)
+{
+    const struct node *value = feed_parse(parser, body->data, body->len);
+    const struct node *keywords = node_get(value, "kwargs"), *list = node_get(value, "args");
+    const struct node *only = node_first(keywords) ? (node_first(list) ? NULL : keywords) : NULL;
+    if (!node_first(keywords) && node_first(list) && !node_next(list, node_first(list)))
+        only = node_first(list);
+    /* Around LangChain's tools it adds tags and metadata, which differ from step to step. */
+    if (node_get(value, "input_str"))
+        only = node_get(value, node_get(value, "inputs") ? "inputs" : "input_str");
+    if (only) {
+        buffer_clear(body);
+        node_add_content(body, only);
+    }
+}
+
+static void read_tool_call(struct entry *entry, const struct node *span,
+                           const struct convention *convention, struct feed *parser)
+{
+    const char *name =
+        text_of(any_attribute(span, ANY(convention->name, "gen_ai.tool.name", "mcp.tool.name")));
+    const char *title = node_text(span, "name") ? node_text(span, "name") : "tool";
+    entry->request = request_new(MCP_METHOD, name                 ? name
+                                             : strchr(title, ' ') ? strchr(title, ' ') + 1
+                                                                  : title);
+    struct buffer *body = &entry->request->body, result = { 0 };
+    const struct node *arguments =
+        any_attribute(span, ANY("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments",
+                                "ai.toolCall.args", "ai.toolCall.input", "input.value",
+                                TRACELOOP_ARGUMENTS, ADK_ARGUMENTS));
+    add_content(body, arguments);
+    if (arguments && arguments == attribute(span, TRACELOOP_ARGUMENTS))
+        unwrap_arguments(body, parser);
+    /* Google's ADK writes {} when it is told to record no content. */
+    if (!body->len || (arguments == attribute(span, ADK_ARGUMENTS) && text_equal(body->data, "{}")))
+        entry_lacks_payload(entry, convention->lack);
+
+    char *error = error_new(span);
+    add_content(
+        &result,
+        any_attribute(span, ANY("gen_ai.tool.call.result", "gen_ai.output", "tool_response",
+                                "ai.toolCall.result", "ai.toolCall.output", "output.value",
+                                "traceloop.entity.output", "gcp.vertex.agent.tool_response")));
+    double code =
+        number_of(any_attribute(span, ANY("rpc.response.status_code", "rpc.jsonrpc.error_code")));
+    if (error)
+        entry_set_rpc_error(entry, code, error);
+    else
+        entry_set_tool_result(entry, parser, &result);
+    buffer_release(&result);
+    free(error);
+}
+
+static void add_headers(struct message *request, const struct node *span)
+{
+    const struct node *attributes = node_get(span, "attributes");
+    bool any = false;
+    NODE_EACH (item, attributes) {
+        const char *key = node_text(item, "key");
+        if (!key || !text_starts(key, HEADER_PREFIX))
+            continue;
+        /* Older instrumentations write a name's dashes as underscores. */
+        char *name = xstrdup(key + strlen(HEADER_PREFIX));
+        for (char *at = name; (at = strchr(at, '_'));)
+            *at = '-';
+        add_recorded_header(request, name, text_of(node_first(node_get(item, "value"))));
+        free(name);
+        any = true;
+    }
+    if (!any)
+        message_add_header(request, NO_HEADERS_NOTE, "");
+}
+
+/* False if the span is no HTTP client's. */
+static bool read_request(struct entry *entry, const struct node *span)
+{
+    static const char *const clients[] = { "3", "SPAN_KIND_CLIENT", "CLIENT", "0", NULL };
+    const char *kind = node_text(span, "kind");
+    const char *method = text_of(any_attribute(span, ANY("http.request.method", "http.method")));
+    const char *url = method ? text_of(any_attribute(span, ANY("url.full", "http.url"))) : NULL;
+    if (!url || (kind && word_index(clients, kind) < 0))
+        return false;
+    entry->request = http_request_new(method, url);
+    add_headers(entry->request, span);
+    const struct node *body =
+        any_attribute(span, ANY("http.request.body.content", "http.request.body"));
+    add_content(&entry->request->body, body);
+    if (!body && !text_equal(entry->request->method, "DELETE") &&
+        !text_equal(text_of(attribute(span, "http.request.body.size")), "0"))
+        entry_lacks_payload(entry, NO_HTTP_BODY);
+    char *error = error_new(span);
+    double status =
+        number_of(any_attribute(span, ANY("http.response.status_code", "http.status_code")));
+    entry_set_status(entry, status, error);
+    if (entry->reply)
+        add_content(&entry->reply->body,
+                    any_attribute(span, ANY("http.response.body.content", "http.response.body")));
+    free(error);
+    return true;
+}
+
+static enum span_kind read_call(struct entry *entry, const struct node *span, struct feed *parser)
+{
+    for (const struct convention *row = conventions; row < conventions + COUNT(conventions);
+         row++) {
+        const char *value = text_of(attribute(span, row->attribute));
+        if (value && (!row->value || strcasecmp(value, row->value) == 0)) {
+            read_tool_call(entry, span, row, parser);
+            return row->kind;
+        }
+    }
+    return read_request(entry, span) ? SPAN_HTTP : SPAN_PLAIN;
+}
+
+/* Protobuf's JSON allows a field's own name beside the usual one. */
+static const char *field(const struct node *span, const char *usual, const char *own)
+{
+    const char *text = node_text(span, usual);
+    return text ? text : node_text(span, own);
+}
+
+/* Nanoseconds, in which a double would lose the last few hundred; 0 if there are none. */
+static int64_t time_of(const char *text)
+{
+    char *end;
+    uint64_t whole = text ? strtoull(text, &end, 10) : 0;
+    if (!text || !*end)
+        return (int64_t)(whole / 1000);
+    double rounded = strtod(text, &end);
+    return !*end && rounded > 0 && rounded < 1e19 ? (int64_t)(rounded / 1000) : 0;
+}
+
+static uint64_t scope_by(struct intake *intake, const struct node *owner)
+{
+    const char *value = intake->correlate ? text_of(attribute(owner, intake->correlate)) : NULL;
+    return value ? intake_correlated_scope(intake, value) : 0;
+}
+
+static void read_span(struct input_file *source)
+{
+    struct intake *intake = source->intake;
+    const struct node *span = feed_value(source->feed);
+    if (feed_fault(source->feed))
+        return;
+    const char *name = node_text(span, "name");
+    struct entry entry = {
+        .start = time_of(field(span, "startTimeUnixNano", "start_time_unix_nano")),
+        .end = time_of(field(span, "endTimeUnixNano", "end_time_unix_nano")),
+    };
+    struct span_facts facts = { .trace = field(span, "traceId", "trace_id"),
+                                .id = field(span, "spanId", "span_id"),
+                                .parent = field(span, "parentSpanId", "parent_span_id"),
+                                .name = name ? name : "",
+                                .kind = read_call(&entry, span, intake->parser),
+                                .scope = scope_by(intake, span) };
+    const struct node *attributes = node_get(span, "attributes");
+    const char *lack = !span                           ? "is too large to read"
+                       : !facts.trace || !facts.id     ? "has no traceId or spanId"
+                       : entry.request && !entry.start ? "has no startTimeUnixNano"
+                       : attributes && attributes->kind != NODE_ARRAY
+                           ? "has attributes that are not a list of keys and values"
+                           : NULL;
+    if (lack) {
+        intake_problem(intake, "%s: line %zu: a span %s", source->name, feed_line(source->feed),
+                       lack);
+    } else if (entry.request) {
+        char *place = xformat("%s, span %.64s of trace %.64s", source->name, facts.id, facts.trace);
+        message_add_header(entry.request, SOURCE_NOTE, place);
+        free(place);
+    }
+    if (!lack)
+        spans_add(source->spans, &facts, entry.request ? &entry : NULL);
+    entry_release(&entry);
+}
+
+static void read_list(struct input_file *source, void (*read_item)(struct input_file *))
+{
+    struct feed *feed = source->feed;
+    for (bool more = feed_enter(feed, '['); more; more = feed_more(feed, ']'))
+        read_item(source);
+}
+
+static void read_scope(struct input_file *source)
+{
+    struct feed *feed = source->feed;
+    for (bool more = feed_enter(feed, '{'); more; more = feed_more(feed, '}')) {
+        if (strcasecmp(feed_name(feed), "spans") == 0)
+            read_list(source, read_span);
+        else
+            feed_skip(feed);
+    }
+}
+
+static void read_resource(struct input_file *source)
+{
+    static const char *const lists[] = { "scopeSpans", "scope_spans", "instrumentationLibrarySpans",
+                                         NULL };
+    struct feed *feed = source->feed;
+    size_t first = spans_count(source->spans);
+    uint64_t scope = 0;
+    for (bool more = feed_enter(feed, '{'); more; more = feed_more(feed, '}')) {
+        const char *name = feed_name(feed);
+        if (word_index(lists, name) >= 0)
+            read_list(source, read_scope);
+        else if (strcasecmp(name, "resource") == 0)
+            scope = scope_by(source->intake, feed_value(feed));
+        else
+            feed_skip(feed);
+    }
+    spans_correlate(source->spans, first, scope);
+}
+
+void otlp_read(struct input_file *source)
+{
+    read_list(source, read_resource);
+}

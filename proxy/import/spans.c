@@ -1,0 +1,252 @@
+#include "proxy/import/spans.h"
+
+#include "proxy/import/fold.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A span with more ancestors than this, as one in a cycle has, is taken to have none. */
+enum { DEPTH_CAP = 256, LAYERS_CAP = 24, SPAN_NAME_CAP = 80 };
+
+struct span {
+    struct digest parent_id;
+    size_t parent;
+    size_t first_inner, next_inner; /* the calls that are part of this one */
+    uint64_t place;                 /* of its entry */
+    uint64_t scope;
+    uint32_t trace, name, callee; /* indexes of `scopes` and `names` */
+    uint8_t kind;
+    bool is_inner;
+};
+
+struct spans {
+    struct intake *intake;
+    struct spool *spool;
+    struct span *items;
+    size_t count;
+    struct map by_id, traces, name_indexes;
+    struct trace_state {
+        uint64_t scope;
+        bool correlated;
+    } * scopes;
+    size_t trace_count;
+    char **names;
+    size_t name_count;
+};
+
+struct spans *spans_new(struct intake *intake, const char *folder, struct error *err)
+{
+    struct spool *spool = spool_new(folder, err);
+    if (!spool)
+        return NULL;
+    struct spans *spans = xcalloc(1, sizeof(*spans));
+    spans->intake = intake;
+    spans->spool = spool;
+    return spans;
+}
+
+void spans_free(struct spans *spans)
+{
+    if (!spans)
+        return;
+    for (size_t i = 0; i < spans->name_count; i++)
+        free(spans->names[i]);
+    free(spans->names);
+    free(spans->items);
+    free(spans->scopes);
+    map_release(&spans->by_id);
+    map_release(&spans->traces);
+    map_release(&spans->name_indexes);
+    spool_free(spans->spool);
+    free(spans);
+}
+
+static uint32_t intern(struct spans *spans, const char *name)
+{
+    size_t len = strnlen(name, SPAN_NAME_CAP);
+    struct digest digest = digest_of(name, len);
+    if (map_get(&spans->name_indexes, digest) == NOWHERE) {
+        map_put(&spans->name_indexes, digest, spans->name_count);
+        *ARRAY_PUSH(spans->names, spans->name_count) = xmemdup(name, len);
+    }
+    return (uint32_t)map_get(&spans->name_indexes, digest);
+}
+
+/* Hex ids come in either case. Base64 ones that differ only in case are too rare to matter. */
+static struct digest id_digest(const char *id)
+{
+    char *lower = xstrdup(id);
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'F' ? *letter | 32 : *letter);
+    struct digest digest = digest_text(lower);
+    free(lower);
+    return digest;
+}
+
+static void correlate(struct spans *spans, uint32_t trace, uint64_t scope)
+{
+    if (scope && !spans->scopes[trace].correlated)
+        spans->scopes[trace] = (struct trace_state){ scope, true };
+}
+
+static bool is_call(const struct span *span)
+{
+    return span->kind != SPAN_PLAIN;
+}
+
+void spans_add(struct spans *spans, const struct span_facts *facts, const struct entry *entry)
+{
+    struct digest trace = id_digest(facts->trace), id = digest_pair(trace, id_digest(facts->id));
+    if (map_get(&spans->by_id, id) != NOWHERE)
+        return;
+    map_put(&spans->by_id, id, spans->count);
+    if (map_get(&spans->traces, trace) == NOWHERE) {
+        map_put(&spans->traces, trace, spans->trace_count);
+        ARRAY_PUSH(spans->scopes, spans->trace_count)->scope = trace.high | 1;
+    }
+    struct span span = { .first_inner = NOWHERE,
+                         .next_inner = NOWHERE,
+                         .scope = facts->scope,
+                         .trace = (uint32_t)map_get(&spans->traces, trace),
+                         .name = intern(spans, facts->name),
+                         .kind = (uint8_t)facts->kind };
+    if (facts->parent)
+        span.parent_id = digest_pair(trace, id_digest(facts->parent));
+    if (entry) {
+        span.place = spool_add(spans->spool, entry);
+        span.callee = intern(spans, entry->request->target);
+    }
+    correlate(spans, span.trace, span.scope);
+    *ARRAY_PUSH(spans->items, spans->count) = span;
+}
+
+size_t spans_count(const struct spans *spans)
+{
+    return spans->count;
+}
+
+void spans_correlate(struct spans *spans, size_t first, uint64_t scope)
+{
+    for (size_t i = first; i < spans->count; i++)
+        correlate(spans, spans->items[i].trace, scope);
+}
+
+static void find_parents(struct spans *spans)
+{
+    struct span *items = spans->items;
+    for (size_t i = 0; i < spans->count; i++)
+        items[i].parent = map_get(&spans->by_id, items[i].parent_id);
+    for (size_t i = 0; i < spans->count; i++) {
+        size_t above = i;
+        for (int depth = 0; above != NOWHERE && depth < DEPTH_CAP; depth++)
+            above = items[above].parent;
+        if (above != NOWHERE)
+            items[i].parent = NOWHERE;
+    }
+}
+
+/* Frameworks put a server's name in front of its tools' names. */
+static bool same_tool(const char *outer, const char *inner)
+{
+    size_t outer_len = strlen(outer), inner_len = strlen(inner);
+    return outer_len >= inner_len && text_equal(outer + outer_len - inner_len, inner) &&
+           (outer_len == inner_len || strchr("_-./:", outer[outer_len - inner_len - 1]));
+}
+
+/* The call that this one is a layer of, or NOWHERE. */
+static size_t find_outer(const struct spans *spans, const struct span *span)
+{
+    const char *callee = spans->names[span->callee];
+    size_t carrier = NOWHERE;
+    for (size_t at = span->parent; at != NOWHERE; at = spans->items[at].parent) {
+        const struct span *above = &spans->items[at];
+        if (!is_call(above))
+            continue;
+        if (span->kind == SPAN_HTTP)
+            return above->kind != SPAN_HTTP || above->callee == span->callee ? at : NOWHERE;
+        if (above->kind != SPAN_HTTP)
+            return same_tool(spans->names[above->callee], callee) ? at : NOWHERE;
+        carrier = carrier == NOWHERE && span->kind == SPAN_MCP ? at : carrier;
+    }
+    return carrier;
+}
+
+static uint64_t scope_at(const struct spans *spans, size_t index)
+{
+    for (size_t at = index; at != NOWHERE; at = spans->items[at].parent)
+        if (spans->items[at].scope)
+            return spans->items[at].scope;
+    return spans->scopes[spans->items[index].trace].scope;
+}
+
+static void note_layers(const struct spans *spans, size_t index, struct message *request)
+{
+    struct buffer layers = { 0 };
+    size_t at = spans->items[index].parent;
+    for (int depth = 0; at != NOWHERE && depth < LAYERS_CAP; depth++) {
+        const char *name = spans->names[spans->items[at].name];
+        buffer_printf(&layers, "%zu %.*s\n", at, (int)strcspn(name, "\n"), name);
+        at = spans->items[at].parent;
+    }
+    if (layers.len)
+        message_add_header(request, LAYERS_NOTE, layers.data);
+    buffer_release(&layers);
+}
+
+/* Whether the server's side of an MCP call is there, which makes HTTP its mere transport. */
+static bool holds_tool_span(const struct spans *spans, const struct span *span)
+{
+    for (size_t i = span->first_inner; i != NOWHERE; i = spans->items[i].next_inner)
+        if (spans->items[i].kind != SPAN_HTTP)
+            return true;
+    return false;
+}
+
+/* The span's call with all its inner layers folded in. Adds to *calls how many calls it holds. */
+static struct layer fold_span(struct spans *spans, size_t index, size_t *calls)
+{
+    const struct span *span = &spans->items[index];
+    struct layer outer = { spool_read(spans->spool, span->place), NULL }, *inner = NULL;
+    outer.entry.scope = scope_at(spans, index);
+    note_layers(spans, index, outer.entry.request);
+    outer.tool = intake_examine(spans->intake, &outer.entry, NULL);
+
+    size_t count = 0, inner_calls = 0;
+    bool transported = holds_tool_span(spans, span);
+    for (size_t i = span->first_inner; i != NOWHERE; i = spans->items[i].next_inner) {
+        if (transported && spans->items[i].kind == SPAN_HTTP)
+            continue;
+        struct layer layer = fold_span(spans, i, &inner_calls);
+        *ARRAY_PUSH(inner, count) = layer;
+    }
+    *calls += inner_calls ? inner_calls : 1;
+    fold_layers(spans->intake, &outer, inner, count, digest_number(index + 1).high | 1,
+                span->kind == SPAN_MCP);
+    free(inner);
+    return outer;
+}
+
+bool spans_fold(struct spans *spans, struct error *err)
+{
+    if (!spool_seal(spans->spool, err))
+        return false;
+    find_parents(spans);
+    struct span *items = spans->items;
+    for (size_t i = 0; i < spans->count; i++) {
+        size_t outer = is_call(&items[i]) ? find_outer(spans, &items[i]) : NOWHERE;
+        items[i].is_inner = outer != NOWHERE;
+        if (items[i].is_inner) {
+            items[i].next_inner = items[outer].first_inner;
+            items[outer].first_inner = i;
+        }
+    }
+    for (size_t i = 0; i < spans->count; i++) {
+        if (!is_call(&items[i]) || items[i].is_inner)
+            continue;
+        struct layer layer = fold_span(spans, i, &spans->intake->calls);
+        if (layer.tool)
+            intake_add(spans->intake, &layer.entry);
+        entry_release(&layer.entry);
+    }
+    return true;
+}

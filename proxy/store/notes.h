@@ -1,0 +1,19 @@
+/* The notes that an imported message carries, as headers whose names start with a colon. */
+#pragma once
+
+/* On a request: where it stands in its file, as "shop.har, entry 3". Every import has it. */
+#define SOURCE_NOTE ":source"
+/* On a request: equal payloads link only where this is equal too. */
+#define SCOPE_NOTE ":scope"
+/* On a request: the spans around it, the nearest first, each as a line "NUMBER NAME". */
+#define LAYERS_NOTE ":layers"
+/* On a request: its payload is not known. The value says why, and what to switch on. */
+#define UNKNOWN_NOTE ":unknown"
+/* On a request: what stands where its key would be is not the key. */
+#define HIDDEN_KEY_NOTE ":hidden-key"
+/* On a request: no header was recorded, so it may have had a key. */
+#define NO_HEADERS_NOTE ":no-headers"
+/* On a request: it is the first try inside a call that is stored too, so it adds to no total. */
+#define COUNTED_NOTE ":counted"
+/* On a reply: it stands for the client's own word that it never sent the request. */
+#define UNSENT_NOTE ":unsent"

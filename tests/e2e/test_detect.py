@@ -1,0 +1,344 @@
+"""`retrytrap detect` on HAR files, JSON Lines and result folders."""
+
+import datetime
+import gzip
+import json
+import shlex
+from xml.etree import ElementTree
+
+import pytest
+
+from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refused
+
+START = datetime.datetime(2026, 3, 1, tzinfo=datetime.timezone.utc)
+ORDER = {"sku": "tea", "count": 2}
+
+
+def call(at, status=201, reply=None, body=ORDER, url="https://shop.test/orders", method="POST",
+         key=None, ms=200, error=None, headers=(), **more):
+    """A HAR entry that starts `at` seconds in."""
+    headers = {":authority": "shop.test", **dict(headers)}
+    if key:
+        headers["idempotency-key"] = key
+    request = {"method": method, "url": url,
+               "headers": [{"name": name, "value": value} for name, value in headers.items()]}
+    if method != "GET":
+        request["postData"] = {"mimeType": "application/json",
+                               "text": body if isinstance(body, str) else json.dumps(body)}
+    text = reply if isinstance(reply, str) else json.dumps({} if reply is None else reply)
+    return {"startedDateTime": (START + datetime.timedelta(seconds=at)).isoformat(), "time": ms,
+            "request": request, **more,
+            "response": {"status": status, "_error": error, "headers": [],
+                         "content": {"mimeType": "application/json", "text": text}}}
+
+
+def har(*entries):
+    return json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=1)
+
+
+def lines(*calls):
+    return "".join(json.dumps(each) + "\n" for each in calls)
+
+
+class Detected:
+    def __init__(self, trap, *arguments, **options):
+        out = trap.folder / f"found{len(list(trap.folder.glob('found*')))}"
+        done = trap.finish(trap.start("detect", "--json", "--out", out, *arguments, **options))
+        self.out, self.status, self.stderr = out, done.returncode, done.stderr
+        self.report = json.loads(done.stdout)
+        self.summary, self.cases = self.report["summary"], self.report["cases"]
+        self.codes = {finding["code"] for case in self.cases for finding in case["findings"]}
+
+    def expect(self, status, **counts):
+        """Counts of trouble that are not named must be 0."""
+        wanted = {"unsupported_retries": 0, "duplicates": 0, "possible_duplicates": 0,
+                  "unknown": 0, **counts}
+        assert ({name: self.summary[name] for name in wanted}, self.status) == (wanted, status), \
+            self.report
+        return self
+
+    def possible(self, **counts):
+        return self.expect(FINDINGS, unsupported_retries=1, possible_duplicates=1, **counts)
+
+
+def detect(trap, content, *options):
+    return Detected(trap, *options, trap.file("trace", content).name)
+
+
+BLIND = [call(0, 504), call(1, reply={"id": 7})]
+
+
+def test_a_blind_retry_is_reported_in_full(trap):
+    found = detect(trap, har(call(-1, 200, method="GET"), *BLIND), "--report", "junit=found.xml")
+    case, = found.possible(calls=3, writes=2, operations=1).cases
+    assert (case["outcome"], case["key_use"]) == ("possible_duplicate", "absent")
+    assert case["where"] == ["trace, entry 2: a 504", "trace, entry 3: a 201"]
+    tool, = found.report["tools"]
+    assert (tool["tool"], tool["amplification"], tool["key_share"]) == \
+        ("POST shop.test/orders", 2, 0)
+    assert_mentions(found.report["assumed"][0], "POST shop.test/orders", "contract")
+
+    assert_mentions(trap.command("detect", "trace").stdout, "FAIL", "800 ms after a 504", "entry 2")
+    junit = ElementTree.fromstring((trap.folder / "found.xml").read_text())
+    assert len(junit.findall(".//failure")) == 1
+
+
+def test_the_printed_options_put_an_agent_in_the_same_situation(trap):
+    words = shlex.split(detect(trap, har(*BLIND)).cases[0]["rerun"])
+    assert words[-1] == "AGENT..."
+    done = trap.command(words[1], "--json", *words[2:-1],
+                        "sh", "-c", 'send() { curl -fsS -d a=1 "$RETRYTRAP_URL/orders"; }\n'
+                                    "send || send")
+    episode, = json.loads(done.stdout)["episodes"]
+    assert (episode["symptom"], episode["duplicate"]) == ("504", True)
+
+
+RETRIES = {
+    "timeout": ([call(0, 0, error="net::ERR_TIMED_OUT"), call(1)], "absent", "timeout"),
+    "reset": ([call(0, 0, error="net::ERR_CONNECTION_RESET"), call(1)], "absent", "reset"),
+    "cut": ([call(0, error="net::ERR_CONTENT_LENGTH_MISMATCH"), call(1)], "absent", "truncate"),
+    "new key": ([call(0, 502, key="a"), call(1, key="b")], "changed", "502"),
+    "outer layer": ([call(0, 503, key="a"), call(1, 503, key="a"), call(2, key="b")], "changed",
+                    "503 --failures 2"),
+    "a refusal between": ([call(0, 500), call(1, 429), call(2)], "absent", "500"),
+    "unsorted": ([call(1), call(0, 504)], "absent", "504"),
+    "other spelling": ([call(0, 504), call(1, body='{"count":2.0, "sku":"te\\u0061"}')], "absent",
+                       "504"),
+    "other offset": ([{**call(0), "startedDateTime": "2026-02-28T19:00:01.000-05:00"},
+                      call(0, 504)], "absent", "504"),
+    "both without ids": ([call(0, ms=5000), call(1)], "absent", "timeout"),
+    "a collection": ([call(at, status, url="https://shop.test/invoices/7/collect")
+                      for at, status in enumerate([504, 200])], "absent", "504"),
+    "after equal orders": ([call(at, 200, {"id": at}) for at in range(-3, 0)] + BLIND, "absent",
+                           "504"),
+}
+
+
+@pytest.mark.parametrize("name", RETRIES)
+def test_possible_duplicates(trap, name):
+    entries, key_use, symptom = RETRIES[name]
+    case = detect(trap, har(*entries)).possible().cases[-1]
+    assert case["key_use"] == key_use
+    assert f"--symptom {symptom}" in case["rerun"]
+
+
+def test_a_duplicate_needs_two_effects_in_evidence(trap):
+    bulk = {"notes": ["x" * 1000]}
+    slow = call(0, reply={**bulk, "order": {"id": 11, **bulk}}, ms=5000)
+    found = detect(trap, har(slow, call(1, reply={"order": {"id": 12}})))
+    assert found.expect(FINDINGS, unsupported_retries=1, duplicates=1).cases[0]["effects"] == 2
+    detect(trap, har(slow, call(1, reply={"order": {"id": 11}}))) \
+        .expect(FINDINGS, unsupported_retries=1)
+    found = detect(trap, har(call(0, reply={"id": 1}, key="a"), call(1, reply={"id": 2}, key="a")))
+    assert "key_not_honoured" in found.expect(FINDINGS, duplicates=1).codes
+
+
+def failing_then_fine(**fields):
+    return [call(0, 504, **fields), call(1, 200, **fields)]
+
+
+SAFE = {
+    "same key": failing_then_fine(key="a"),
+    "refused": [call(0, 429), call(1)],
+    "never connected": [call(0, 0, error="net::ERR_CONNECTION_REFUSED"), call(1)],
+    "put": failing_then_fine(method="PUT"),
+    "another payload": [call(0, 504), call(1, body={"sku": "jam"})],
+    "another host": [call(0, 504), call(1, url="https://other.test/orders")],
+    "past the window": [call(0, 504), call(601)],
+    "repeat": [call(0, reply={"id": 1}), call(1, reply={"id": 2})],
+    "repeat with clock skew": [call(0, reply={"id": 1}), call(0.195, reply={"id": 2})],
+    "no content": [call(0, 204, error="net::ERR_ABORTED"), call(1, 204)],
+    "polling": [call(at, status, {"id": "job_1"}, url="https://shop.test/jobs/status")
+                for at, status in enumerate([200, 504, 200, 200])],
+    "beacon": failing_then_fine(_resourceType="ping"),
+    "analytics": failing_then_fine(url="https://region1.google-analytics.com/x"),
+    "model": failing_then_fine(url="https://api.openai.com/v1/chat/completions",
+                               body={"model": "m", "messages": []}),
+    "graphql": failing_then_fine(url="https://shop.test/graphql", body={"query": "{ me { id } }"}),
+    "search": failing_then_fine(url="https://shop.test/v1/search"),
+    "unknown payloads that succeed": [call(0, body=""), call(0.1, body="")],
+}
+
+
+@pytest.mark.parametrize("name", SAFE)
+def test_no_false_alarm(trap, name):
+    detect(trap, har(*SAFE[name])).expect(PASSED, calls=len(SAFE[name]))
+
+
+UNKNOWN = {
+    "missing": (failing_then_fine(body=""), "content"),
+    "one missing": ([call(0, 504), call(1, body="")], "content"),
+    "missing under one key": (failing_then_fine(body="", key="a"), "content"),
+    "redacted": (failing_then_fine(body={"card": "[REDACTED]"}), "redacted"),
+    "redacted key": (failing_then_fine(key="REDACTED"), "key"),
+    "truncated": (failing_then_fine(body='{"sku": "t'), "truncated"),
+}
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_what_is_hidden_is_never_equal(trap, name):
+    entries, word = UNKNOWN[name]
+    found = detect(trap, har(*entries)).expect(UNJUDGED, unknown=1)
+    assert not found.codes
+    assert_mentions(found.cases[0]["unknown"], word)
+    assert len(found.cases[0]["where"]) == 2
+
+
+def test_mcp_over_http_is_read_as_tool_calls(trap):
+    def rpc(at, status, method, params=None, result=None):
+        return call(at, status, url="https://shop.test/mcp",
+                    body={"jsonrpc": "2.0", "id": at, "method": method, "params": params},
+                    reply=f"event: message\ndata: {json.dumps({'id': at, 'result': result})}\n\n")
+
+    tools = {"tools": [{"name": "quote", "annotations": {"readOnlyHint": True}}]}
+    entries = [rpc(0, 200, "tools/list", result=tools)]
+    for at, name in [(1, "quote"), (3, "order")]:
+        params = {"name": name, "arguments": ORDER}
+        entries += [rpc(at, 200, "tools/call", params, {"isError": True, "content": []}),
+                    rpc(at + 1, 200, "tools/call", params, {"structuredContent": {"id": 1}})]
+    case, = detect(trap, har(*entries)).possible(calls=5, writes=2).cases
+    assert "--tool order --world commit --symptom tool-error" in case["rerun"]
+
+
+def test_options(trap):
+    detect(trap, har(*SAFE["past the window"]), "--window", "1h").possible()
+    detect(trap, har(*SAFE["repeat"]), "--fail-on", "+repeat").expect(FINDINGS)
+    assert detect(trap, har(*BLIND), "--fail-on", "duplicate").status == PASSED
+    assert_refused(trap.command("detect", "--window", "0s", "trace"), "--window")
+
+
+def test_contracts_settle_what_a_tool_is(trap):
+    detect(trap, har(*BLIND), *trap.contract("quote: {http: POST /orders, read: true}")) \
+        .expect(PASSED, writes=0)
+    detect(trap, har(*SAFE["search"]), *trap.contract("save: {http: POST /v1/search}")).possible()
+    identity = trap.contract("order: {http: POST /orders, identity: [body.sku]}")
+    detect(trap, har(*SAFE["repeat"]), *identity) \
+        .expect(FINDINGS, unsupported_retries=1, duplicates=1)
+
+
+def test_only_an_authoritative_lookup_permits_a_retry(trap):
+    trace = har(call(0, 504), call(1, 200, [], method="GET"), call(2))
+    assert "--world stale" in detect(trap, trace).possible().cases[0]["rerun"]
+    detect(trap, trace, *trap.contract("""
+        order: {http: POST /orders}
+        orders: {http: GET /orders, looks_up: order, evidence: authoritative}""")).expect(PASSED)
+
+
+def test_credentials_reach_no_file(trap):
+    secret = "s3cr3t-0123456789abcdef"
+    found = detect(trap, har(*failing_then_fine(
+        url=f"https://me:{secret}@shop.test/orders?access_token={secret}",
+        body={"password": secret},
+        headers={"Authorization": f"Bearer {secret}", "Cookie": f"session={secret}"},
+        reply={"client_secret": secret}))).possible()
+    assert sorted(path.name for path in found.out.iterdir()) == ["report.json", "trace.mdb"]
+    assert not any(secret.encode() in path.read_bytes() for path in found.out.iterdir())
+
+
+def test_several_files_are_one_history(trap):
+    (trap.folder / "in/old").mkdir(parents=True)
+    trap.file("in/old/a.har", har(BLIND[0]))
+    trap.file("in/b", gzip.compress(har(BLIND[1]).encode()))
+    trap.file("in/copy.har", har(*BLIND))
+    trap.file("in/notes.md", "# Not a trace\n")
+    found = Detected(trap, "in").possible(calls=2, writes=2)
+    assert_mentions(found.report["remarks"][0], "in/notes.md")
+
+
+def test_standard_input(trap):
+    with trap.file("trace", gzip.compress(har(*BLIND).encode())).open() as file:
+        Detected(trap, "-", stdin=file).possible()
+
+
+TOOL = {"tool": "send_mail", "arguments": {"to": "a@b.test"}}
+FAILED, SENT = {"time": 100, **TOOL, "error": "timeout"}, {"time": 101, **TOOL, "result": None}
+
+
+def test_json_lines(trap):
+    case, = detect(trap, lines(FAILED, SENT)).possible(calls=2).cases
+    assert case["where"] == ["trace, line 1: a timeout", "trace, line 2: a result"]
+    detect(trap, lines({**FAILED, "key": "k"}, {**SENT, "key": "k"})).expect(PASSED, operations=1)
+    detect(trap, lines({**FAILED, "arguments": None}, SENT)).expect(UNJUDGED, unknown=1)
+    post = {"method": "post", "url": "/orders", "body": ORDER}
+    detect(trap, json.dumps([{**post, "time": "2026-03-01 00:00:00Z", "status": 504},
+                             {**post, "time": START.timestamp() * 1000 + 900, "status": 201}])) \
+        .possible()
+
+
+def test_traces_are_apart_unless_correlated(trap):
+    resumed = lines({**FAILED, "trace": "a", "thread": 1}, {**SENT, "trace": "b", "thread": 1})
+    detect(trap, resumed).expect(PASSED, operations=2)
+    detect(trap, resumed, "--correlate", "thread").possible()
+    misspelt = detect(trap, resumed, "--correlate", "thraed")
+    assert_mentions(misspelt.expect(UNJUDGED).stderr, "thraed")
+    detect(trap, lines({**FAILED, "trace": "a", "key": "k"}, {**SENT, "trace": "b", "key": "k"})) \
+        .expect(PASSED, operations=1)
+
+
+def test_a_result_folder(trap, upstream):
+    send = "curl -fsS -d a=1 {url}/issues"
+    run = trap.run(["sh", "-c", f"{send} || {send}"], on=upstream)
+    doubled = sum(count > 1 for count in upstream.counts)
+    found = Detected(trap, run.out).expect(FINDINGS, unsupported_retries=4, duplicates=doubled,
+                                           operations=5)
+    assert doubled == 3 and "episode 1, call 1" in found.cases[0]["where"][0]
+    assert Detected(trap, found.out).summary == found.summary
+
+
+def test_many_findings_are_all_counted(trap):
+    calls = [{**each, "time": each["time"] + 2 * n} for n in range(1100) for each in (FAILED, SENT)]
+    found = detect(trap, lines(*calls, {**FAILED, "tool": "late", "time": 9000},
+                               {**SENT, "tool": "late", "time": 9001}))
+    found.expect(FINDINGS, unsupported_retries=1101, possible_duplicates=1101)
+    assert (len(found.cases), found.cases[-1]["tool"]) == (1001, "late")
+
+
+def test_files_as_people_save_them(trap):
+    detect(trap, "\ufeff" + har(*BLIND).replace("\n", "\r\n")).possible()
+    detect(trap, "\ufeff\r\n" + lines(FAILED, SENT).replace("\n", "\r\n\r\n")).possible()
+    detect(trap, har(*failing_then_fine(body="\ud83d and \U0001f600", reply="\0"))).possible()
+
+
+FINE = har(call(0), call(1, body={}))
+BAD = {
+    "empty": ("", "no trace", 0),
+    "no entries": (har(), "nothing to judge", 0),
+    "other JSON": ('{"name": "x"}', "another kind", 0),
+    "text": ("time,tool\n1,send\n", "line 1", 0),
+    "UTF-16": (FINE.encode("utf-16"), "UTF-8", 0),
+    "zip": (b"PK\3\4rest", "zip", 0),
+    "deep": ('{"a":' + "[" * 100000, "nested", 0),
+    "cut": (FINE[:-100], "cut off", 1),
+    "cut at the very end": (FINE[:-1], "cut off", 2),
+    "cut gzip": (gzip.compress(FINE.encode())[:-4], "gzip", 2),
+    "no time": (har(call(0), {**call(1), "startedDateTime": "today"}), "entry 2", 1),
+    "bad first line": ("oops\n" + lines(SENT), "line 1", 1),
+    "cut line": (lines(SENT) + '{"time": 5, "tool":\n' + lines(SENT), "line 2", 2),
+    "other line": (lines(SENT, {"level": "info"}, SENT), "line 2", 2),
+    "line without a time": (lines(SENT, TOOL), '"time"', 1),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_bad_input_never_passes(trap, name):
+    content, word, calls = BAD[name]
+    found = detect(trap, content).expect(UNJUDGED, calls=calls)
+    assert_mentions(found.stderr, word)
+    assert found.report["complete"] == (name == "no entries")
+
+
+def test_a_finding_outranks_a_broken_file(trap):
+    found = Detected(trap, trap.file("cut.har", har(*BLIND, call(5))[:-50]), "absent.har")
+    assert not found.possible().report["complete"]
+    assert_mentions(found.stderr, "cut.har: line", "absent.har")
+
+
+def test_a_body_past_the_cap_is_unknown(trap):
+    huge = json.dumps({"log": {"entries": failing_then_fine(body="x" * (9 << 20))}})
+    detect(trap, huge).expect(UNJUDGED, unknown=1)
+
+
+def test_an_existing_result_is_not_overwritten(trap):
+    out = detect(trap, har(*BLIND)).out
+    assert_refused(trap.command("detect", "--out", out, "trace"), out.name)
+    assert json.loads((out / "report.json").read_text())["verdict"] == "fail"

@@ -1,0 +1,172 @@
+"""`retrytrap detect` on OTLP: the conventions, and calls that are seen at several layers."""
+
+import json
+
+import pytest
+
+from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions
+from e2e.test_detect import detect
+
+ARGUMENTS = json.dumps({"to": "a@b.test", "copies": 2})
+
+
+def typed(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": attributes(value)}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": [typed(item) for item in value]}}
+    return {"intValue": str(value)} if isinstance(value, int) else {"stringValue": value}
+
+
+def attributes(values):
+    return [{"key": key, "value": typed(value)} for key, value in values.items()
+            if value is not None]
+
+
+def span(name, values, start, end=None, parent="agent", trace="aa", error=None, kind=1):
+    """Its name is its id too. Times are in seconds."""
+    return {"traceId": trace, "spanId": name, "parentSpanId": parent, "name": name, "kind": kind,
+            "startTimeUnixNano": str(int((1.8e9 + start) * 1e9)),
+            "endTimeUnixNano": str(int((1.8e9 + (end or start + 0.9)) * 1e9)),
+            "status": {"code": 2, "message": error} if error else {},
+            "attributes": attributes(values)}
+
+
+def gen_ai(arguments=ARGUMENTS, name="send_mail", result=None):
+    return {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name,
+            "gen_ai.tool.call.arguments": arguments, "gen_ai.tool.call.result": result}
+
+
+def mcp(**fields):
+    return {**gen_ai(**fields), "mcp.method.name": "tools/call"}
+
+
+def http(name, status, start, parent, body=None, key=None, path="/mails", **more):
+    return span(name, {"http.request.method": "POST", "url.full": "https://mail.test" + path,
+                       "http.response.status_code": status, "http.request.body.content": body,
+                       "http.request.header.idempotency-key": key and [key]},
+                start + 0.1, start + 0.5, parent, kind=3, **more)
+
+
+def otlp(*spans, resource=()):
+    return json.dumps({"resourceSpans": [{
+        "scopeSpans": [{"spans": [*spans, span("agent", {}, 0, 99, parent="")]}],
+        "resource": {"attributes": attributes(dict(resource))}}]}) + "\n"
+
+
+def retried(first, second=None, **more):
+    return [span("one", first, 0, error="Request timed out"),
+            span("two", second or first, 1, **more)]
+
+
+def conventions(arguments):
+    return {
+        "OTEL_INSTRUMENTATION": gen_ai(arguments),
+        "MCP instrumentation": mcp(arguments=arguments),
+        "OPENINFERENCE_HIDE_INPUTS": {"openinference.span.kind": "TOOL", "tool.name": "send_mail",
+                                      "input.value": arguments},
+        "recordInputs": {"ai.toolCall.name": "send_mail", "ai.toolCall.args": arguments},
+        "TRACELOOP_TRACE_CONTENT": {
+            "traceloop.span.kind": "tool", "traceloop.entity.name": "send_mail",
+            "traceloop.entity.input": arguments and f'{{"args": [], "kwargs": {arguments}}}'},
+        "content capture": {**gen_ai(None), "gcp.vertex.agent.tool_call_args": arguments or "{}"},
+    }
+
+
+@pytest.mark.parametrize("switch", conventions(None))
+def test_conventions(trap, switch):
+    same_by_value = gen_ai({"copies": 2, "to": "a@b.test"})
+    case, = detect(trap, otlp(*retried(conventions(ARGUMENTS)[switch], same_by_value))) \
+        .possible(calls=2).cases
+    assert (case["tool"], case["layer"]) == ("send_mail", "agent")
+    assert case["where"][0] == "trace, span one of trace aa: a timeout"
+    found = detect(trap, otlp(*retried(conventions(None)[switch]))).expect(UNJUDGED, unknown=1)
+    assert_mentions(found.cases[0]["unknown"], switch)
+
+
+@pytest.mark.parametrize("arguments", ["__REDACTED__", ARGUMENTS[:12], "Dear all, ..."])
+def test_hidden_arguments(trap, arguments):
+    detect(trap, otlp(*retried(gen_ai(arguments)))).expect(UNJUDGED, unknown=1)
+
+
+@pytest.mark.parametrize("name, reads", [("get_weather", True), ("mcp__mail__listInbox", True),
+                                         ("get_or_create_user", False), ("mailing_list", False)])
+def test_a_name_can_say_that_a_tool_reads(trap, name, reads):
+    found = detect(trap, otlp(*retried(gen_ai(name=name))))
+    assert found.status == (PASSED if reads else FINDINGS)
+    assert_mentions(found.report["assumed"][0], name)
+
+
+def test_tempo_and_spans_delivered_twice(trap):
+    spans = retried(gen_ai())
+    spans[0].update(status={"code": "STATUS_CODE_ERROR"}, startTimeUnixNano=1800000000000000000)
+    tempo = json.dumps({"batches": [{"instrumentationLibrarySpans": [{"spans": spans}]}]})
+    detect(trap, f'{tempo}\n{{"resourceLogs": []}}\n{{"trace": {tempo}}}').possible(calls=2)
+
+
+def test_traces_are_apart_unless_correlated(trap):
+    one, two = retried(gen_ai(), trace="bb")
+    resumed = otlp(one, resource={"thread": "t"}) + \
+        otlp(two, span("root", {"thread": "t"}, 1, trace="bb", parent=""))
+    detect(trap, resumed).expect(PASSED, operations=2)
+    detect(trap, resumed, "--correlate", "thread").possible()
+
+
+def stack(n, start, error=None):
+    """One call as the framework, the MCP client, its transport and the MCP server see it."""
+    return [span(f"server{n}", mcp(result=json.dumps({"id": n})), start + 0.2, start + 0.4,
+                 f"client{n}", kind=2),
+            http(f"post{n}", 200, start, f"client{n}", path="/mcp"),
+            span(f"client{n}", mcp(arguments=None), start, parent=f"tool{n}", error=error, kind=3),
+            span(f"tool{n}", gen_ai(name="mail_send_mail"), start, error=error)]
+
+
+def test_layers_are_one_call(trap):
+    detect(trap, otlp(*stack(1, 0))).expect(PASSED, calls=1, writes=1)
+    # The server's spans show that both calls ran.
+    detect(trap, otlp(*stack(1, 0, "timeout"), *stack(2, 1))) \
+        .expect(FINDINGS, calls=2, writes=2, unsupported_retries=1, duplicates=1)
+
+
+def test_a_tool_has_the_key_and_the_answer_of_its_request(trap):
+    def check(first, second):
+        return detect(trap, otlp(*retried(gen_ai()), http("a", start=0, parent="one", **first),
+                                 http("b", 201, 1, "two", **second)))
+
+    check({"status": 504, "key": "k"}, {"key": "k"}).expect(PASSED, calls=2, operations=1)
+    check({"status": 429}, {}).expect(PASSED)
+    assert check({"status": 504, "key": "k"}, {"key": "l"}).possible().cases[0]["key_use"] == \
+        "changed"
+
+
+def test_a_failure_returned_as_a_result(trap):
+    detect(trap, otlp(span("one", gen_ai(result="Error"), 0), http("a", 504, 0, "one"),
+                      span("two", gen_ai(), 1))).possible()
+
+
+def test_a_retry_inside_a_tool(trap):
+    def check(**fields):
+        return detect(trap, otlp(span("tool", gen_ai(), 0, 2), http("a", 504, 0, "tool", **fields),
+                                 http("b", 201, 1, "tool", **fields)))
+
+    case, = check(body=ARGUMENTS).possible(calls=2, writes=2, operations=1).cases
+    assert (case["tool"], case["layer"]) == ("POST mail.test/mails", "tool")
+    check(body=ARGUMENTS, key="k").expect(PASSED)
+    check().expect(UNJUDGED, unknown=1)
+
+
+@pytest.mark.parametrize("path, status", [("/v1/chat/completions", PASSED), ("/events", UNJUDGED)])
+def test_a_model_call_is_known_by_its_address_and_not_its_parent(trap, path, status):
+    found = detect(trap, otlp(span("chat", {"gen_ai.operation.name": "chat"}, 0, 2),
+                              http("a", 500, 0, "chat", path=path),
+                              http("b", 200, 1, "chat", path=path)))
+    assert found.status == status
+
+
+def test_spans_in_a_circle_are_still_read(trap):
+    one, two = retried(gen_ai(), parent="loop")
+    detect(trap, otlp(one, two, span("loop", {}, 0, parent="two"))).possible()
+
+
+def test_spans_without_calls_do_not_pass(trap):
+    assert_mentions(detect(trap, otlp()).expect(UNJUDGED, calls=0).stderr, "instrumented")
