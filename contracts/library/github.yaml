@@ -139,7 +139,7 @@ tools:
     http: GET /repos/{owner}/{repo}/releases/tags/{tag_name}
     looks_up: github_create_release
 
-  # Its reply names no run unless asked to, so a stale list of runs cannot be made for it.
+  # Its reply has no `id` of a run, so a stale list of runs cannot be made for it.
   github_dispatch_workflow:
     http: POST /repos/{owner}/{repo}/actions/workflows/{workflow}/dispatches
     effect: github_run
@@ -147,7 +147,10 @@ tools:
       status: 204
       fields: {}
       record:
-        {event: workflow_dispatch, status: queued, head_branch: "${body.ref}", created_at: "${date}"}
+        event: workflow_dispatch
+        status: queued
+        head_branch: ${body.ref}
+        created_at: ${date}
   github_dispatch_workflow_with_details:
     http: POST /repos/{owner}/{repo}/actions/workflows/{workflow}/dispatches
     when: {body.return_run_details: true}

@@ -1,8 +1,8 @@
-# Resend's email API. Sources: resend.com/docs (idempotency keys, errors), resend/resend-openapi, and
-# resend-node 6 for routes and error names.
+# Resend's email API. Sources: resend.com/docs (idempotency keys, errors), resend/resend-openapi,
+# and resend-node 6 for routes and error names.
 #
-# Only the two sending routes honour Idempotency-Key, for 24 hours. Resend does not say that its list
-# shows an email at once, so the lookups are weak.
+# Only the two sending routes honour Idempotency-Key, for 24 hours. Resend does not say that its
+# list shows an email at once, so the lookups are weak.
 contract: 1
 name: resend
 hosts: [api.resend.com]

@@ -2,8 +2,8 @@
 # the list of methods and how they are sent.
 #
 # No method has an idempotency key. Errors come inside a 200, and some, such as internal_error, may
-# follow a write that took effect; only a 429 shows that nothing ran. Slack does not say that history
-# shows a message at once, so every lookup is weak.
+# follow a write that took effect; only a 429 shows that nothing ran. Slack does not say that
+# history shows a message at once, so every lookup is weak.
 #
 # The SDKs send reads as POST, so the reads are listed here, and any other POST counts as a write.
 # Slack also takes some writes as a GET, which retrytrap never treats as one.
@@ -100,7 +100,8 @@ tools:
 
   # Done twice, these leave things as they were, though Slack may answer with an error such as
   # already_reacted.
-  slack_delete_message: &once {http: POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
+  slack_delete_message: &once
+    {http: POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
   slack_add_reaction: {<<: *once, http: POST /api/reactions.add}
   slack_remove_reaction: {<<: *once, http: POST /api/reactions.remove}
   slack_add_pin: {<<: *once, http: POST /api/pins.add}

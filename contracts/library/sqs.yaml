@@ -72,14 +72,20 @@ tools:
             MD5OfMessageBody: ${item.MessageBody:md5}
 
   sqs_delete_message: &once
-    {http: POST /, when: {header.X-Amz-Target: AmazonSQS.DeleteMessage}, idempotent: true, mock: *done}
+    http: POST /
+    when: {header.X-Amz-Target: AmazonSQS.DeleteMessage}
+    idempotent: true
+    mock: *done
   sqs_create_queue:
     <<: *once
     when: {header.X-Amz-Target: AmazonSQS.CreateQueue}
     mock: {<<: *done, reply: &queue {QueueUrl: "https://sqs.test/000000000000/${body.QueueName}"}}
 
   sqs_get_queue_url: &read
-    {http: POST /, when: {header.X-Amz-Target: AmazonSQS.GetQueueUrl}, read: true, mock: {reply: *queue}}
+    http: POST /
+    when: {header.X-Amz-Target: AmazonSQS.GetQueueUrl}
+    read: true
+    mock: {reply: *queue}
   sqs_get_queue_attributes:
     <<: *read
     when: {header.X-Amz-Target: AmazonSQS.GetQueueAttributes}

@@ -12,7 +12,8 @@ from e2e.harness import BINARY, DOUBLED, FINDINGS, ONCE, PASSED
 
 HERE = Path(__file__).resolve().parent
 # Runs its arguments where the only network is loopback.
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+ISOLATED = ["unshare", "--map-root-user", "--net",
+            "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 def node(provider, *arguments):
@@ -45,7 +46,8 @@ def refund_in_python(trap, mode):
 
 
 def test_stripe_pythons_own_retries_pass(trap):
-    refund_in_python(trap, "once").expect(PASSED, tool="stripe_create_refund", effects=1, exact=True)
+    refund_in_python(trap, "once").expect(
+        PASSED, tool="stripe_create_refund", effects=1, exact=True)
 
 
 def test_calling_stripe_python_again_fails(trap):
