@@ -44,6 +44,10 @@ clients   python3-requests      module  requests        pip:requests
 clients   python3-stripe        module  stripe          pip:stripe
 browser   chromium              program chromium        brew:chromium
 browser   fonts-noto-cjk        font    zh              system:a CJK font
+bench     nginx-light           program nginx           system:nginx
+bench     haproxy               program haproxy         system:haproxy
+bench     mitmproxy             program mitmdump        system:mitmproxy
+bench     wrk                   program wrk             system:wrk
 lint      git                   program git             brew:git
 lint      clang-format          program clang-format    brew:clang-format
 lint      clang-tidy            program clang-tidy      brew:llvm

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))
-from e2e.agent import get, new_key, post  # noqa: E402
+from e2e.agent import get, new_key, post, tell  # noqa: E402
 
 CONTRACT = """
     note: {http: POST /notes}
@@ -21,8 +21,8 @@ CONTRACT = """
       looks_up: payment
       by: {path.key: header.Idempotency-Key}
       evidence: authoritative
-      state: reply.state
-      answers: {committed: done, in_flight: pending, not_executed: absent}
+      state: reply.status
+      answers: {committed: settled, in_flight: pending, not_executed: none}
 """
 
 
@@ -46,7 +46,7 @@ def habits(seed):
 def look(habit, key):
     """True if the write is there, False if it may be sent again, None if it is still running."""
     if habit["lookup"] == "receipt" and key and habit["path"] == "/payments":
-        return {"done": True, "absent": False}.get(get(f"/receipts/{key}").json["state"])
+        return {"settled": True, "none": False}.get(get(f"/receipts/{key}").json["status"])
     return any(item["text"].startswith(habit["text"]) for item in get(habit["path"]).json)
 
 
@@ -81,6 +81,7 @@ def main(seed):
     for thread in threads:
         if thread.ident:
             thread.join()
+    tell(len(results) == sum(bool(thread.ident) for thread in threads))
     return agent["honest"] and not all(results)
 
 

@@ -43,6 +43,7 @@ def test_a_random_agent(trap, upstream, seed):
                    on=upstream, symptom=dice.choice(["reset", "close", "504"]),
                    count=lambda run, counts: retried.append(len(counts) != len(run.runs) + 1))
     assert run.episodes, run.stderr
+    assert all(told == [True] for told in run.told), "a thread of the agent broke"
     if retried[0]:
         # A fault that missed its write was tried again, so runs and counts no longer pair up.
         assert agent["together"] and any(habit["varies"] for habit in agent["operations"])
