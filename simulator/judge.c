@@ -55,7 +55,7 @@ static void judge_retries(const struct sitting *sitting, size_t index)
             verdict->retry = walk.retry;
         if (walk.retry.basis != BASIS_NONE)
             continue;
-        if (sitting->trial->rules.window && rests_on_unknown_payload(sitting, &walk.retry)) {
+        if (sitting->trial->imported && rests_on_unknown_payload(sitting, &walk.retry)) {
             outcome->rival = walk.retry.attempt;
         } else if (outcome->unsupported.attempt == NOWHERE) {
             outcome->unsupported = walk.retry;
@@ -90,8 +90,8 @@ static void judge_lookups(const struct sitting *sitting, size_t index)
     }
 }
 
-/* Recorded traffic shows only part of what happened, so no effect is assumed. */
-static void judge_recorded(const struct sitting *sitting, size_t index)
+/* Only ids are evidence of effects here: none is assumed. */
+static void judge_imported(const struct sitting *sitting, size_t index)
 {
     const struct linking *linking = &sitting->verdict->linking;
     const struct operation *operation = &linking->operations[index];
@@ -119,8 +119,8 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     judge_retries(sitting, index);
     judge_lookups(sitting, index);
 
-    if (sitting->trial->rules.window)
-        judge_recorded(sitting, index);
+    if (sitting->trial->imported)
+        judge_imported(sitting, index);
     else if (effects->count > 1 || effects->hidden)
         outcome->findings |= BIT(FINDING_DUPLICATE);
     if (effects->key_ignored)

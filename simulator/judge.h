@@ -28,6 +28,7 @@ struct trial {
     bool faulted;  /* false for a clean run and for recorded traffic */
     size_t target; /* the intent to be faulted */
     enum world world;
+    bool imported;  /* from a recorder, which shows only part of what happened */
     bool follow_up; /* every attempt fails, so giving up is expected */
 };
 
@@ -35,7 +36,7 @@ struct trial {
 struct outcome {
     struct effects effects;
     struct retry unsupported; /* its first unsupported retry */
-    /* Recorded traffic only. */
+    /* Imported traffic only. */
     size_t rival; /* an attempt that cannot be compared with its own, or NOWHERE */
     bool possible_duplicate;
 

@@ -3,7 +3,6 @@
 #include "proxy/cli/output.h"
 #include "proxy/cli/run_options.h"
 #include "proxy/import/import.h"
-#include "proxy/report/recorded.h"
 
 #include <stdlib.h>
 
@@ -34,9 +33,7 @@ int detect_command(const struct arguments *arguments, struct error *err)
               (settings.folder = folder = result_folder_new(arguments, err)) &&
               import(&settings, err);
     contracts_free(settings.contracts);
-    struct archive *archive = ok ? archive_open(folder, err) : NULL;
-    json_t *report = archive ? recorded_report_new(archive, err) : NULL;
-    archive_close(archive);
+    json_t *report = ok ? result_judge_new(folder, err) : NULL;
     int status = report ? output_deliver(&output, report, folder, err) : STATUS_UNKNOWN;
     json_decref(report);
     output_release(&output);

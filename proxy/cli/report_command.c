@@ -17,6 +17,10 @@ static json_t *find_part(const json_t *report, unsigned id, struct error *err)
 {
     const json_t *episodes = json_object_get(report, "episodes");
     size_t count = json_array_size(episodes);
+    if (!episodes) {
+        error_format(err, "--episode: this folder holds imported traces, which have no episodes");
+        return NULL;
+    }
     if (!id)
         return json_object_get(report, "clean");
     for (size_t i = 0; i < count; i++)

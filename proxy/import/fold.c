@@ -130,7 +130,7 @@ static size_t keep_writes(struct intake *intake, struct layer *inner, size_t cou
             continue;
         }
         if (inner[i].tool)
-            intake_add(intake, &inner[i].entry);
+            intake_add(intake, &inner[i].entry, inner[i].tool);
         entry_release(&inner[i].entry);
     }
     if (writes)
@@ -172,7 +172,7 @@ void fold_layers(struct intake *intake, struct layer *outer, struct layer *inner
     for (size_t i = 0; i < count; i++) {
         inner[i].entry.scope = retried ? scope : inner[i].entry.scope;
         if (retried || inner_only)
-            intake_add(intake, &inner[i].entry);
+            intake_add(intake, &inner[i].entry, inner[i].tool);
         entry_release(&inner[i].entry);
     }
     free(survey.key);

@@ -277,14 +277,13 @@ static void describe(struct importer *importer, const struct import_settings *se
     for (enum finding_code code = 0; code < FINDING_COUNT; code++)
         if (settings->fail_on & BIT(code))
             json_array_append_new(fail_on, json_string(finding_names[code]));
-    journal_describe(intake->store,
-                     json_pack("{s:s,s:s,s:o,s:o,s:I,s:o,s:I,s:I,s:O,s:O}", "kind", "detect",
-                               "version", RETRYTRAP_VERSION, "contracts",
-                               journal_contracts(settings->contracts), "fail_on", fail_on, "window",
-                               (json_int_t)settings->window, "correlate",
-                               jstring(settings->correlate), "calls", (json_int_t)intake->calls,
-                               "traces", (json_int_t)intake->traces, "set_aside", intake->set_aside,
-                               "passed_over", importer->passed_over));
+    journal_describe(
+        intake->store,
+        json_pack("{s:s,s:o,s:o,s:I,s:o,s:I,s:I,s:O,s:O}", "version", RETRYTRAP_VERSION,
+                  "contracts", journal_contracts(settings->contracts), "fail_on", fail_on, "window",
+                  (json_int_t)settings->window, "correlate", jstring(settings->correlate), "calls",
+                  (json_int_t)intake->calls, "traces", (json_int_t)intake->traces, "set_aside",
+                  intake->set_aside, "passed_over", importer->passed_over));
     char *problem = problem_new(intake);
     journal_end(intake->store, !intake->problem_count, problem);
     free(problem);
@@ -295,10 +294,14 @@ bool import(const struct import_settings *settings, struct error *err)
     struct importer importer = { .passed_over = json_array() };
     struct intake *intake = &importer.intake;
     struct store *store = store_create(settings->folder, err);
+    /* First of all, so that the folder of an import that is killed is known for what it is. */
+    if (store)
+        journal_describe(store, json_pack("{s:s}", "kind", "detect"));
     bool ok = store && intake_open(intake, store, settings->contracts, settings->folder, err) &&
               (importer.spans = spans_new(intake, settings->folder, err));
     intake->correlate = settings->correlate;
     intake->window = settings->window;
+    intake->keep_whole = settings->fail_on & BIT(FINDING_REPEAT);
     stat(settings->folder, &importer.own_folder);
     for (const char *const *path = settings->paths; ok && *path; path++)
         find_inputs(&importer, *path);

@@ -198,17 +198,40 @@ const struct tool *intake_examine(struct intake *intake, struct entry *entry, co
     return tool;
 }
 
-void intake_add(struct intake *intake, const struct entry *entry)
+static void describe_write(struct slot *slot, const struct entry *entry, const struct tool *tool)
 {
-    *ARRAY_PUSH(intake->slots, intake->slot_count) =
-        (struct slot){ entry->start, entry->end < entry->start ? entry->start : entry->end,
-                       spool_add(intake->spool, entry), intake->file, entry->is_write };
+    struct call *call = call_new_as(tool, entry->request);
+    slot->is_write = true;
+    slot->is_blank = message_header(entry->request, UNKNOWN_NOTE);
+    slot->succeeded =
+        entry->result == RESULT_REPLY && call_answer(call, entry->reply) == ANSWER_SUCCESS;
+    slot->ties[TIE_PAYLOAD] = call_payload(call).high ^ entry->scope;
+    slot->ties[TIE_KEY] = call_key_digest(call).high;
+    slot->ties[TIE_IDENTITY] = call_identity(call).high;
+    call_free(call);
+}
+
+void intake_add(struct intake *intake, const struct entry *entry, const struct tool *tool)
+{
+    /* These are most of the heap, so they grow by little. */
+    if (intake->slot_count == intake->slot_room) {
+        intake->slot_room += intake->slot_room / 8 + 1024;
+        intake->slots = xrealloc(intake->slots, intake->slot_room * sizeof(*intake->slots));
+    }
+    struct slot *slot = &intake->slots[intake->slot_count++];
+    *slot = (struct slot){ .start = entry->start,
+                           .end = entry->end < entry->start ? entry->start : entry->end,
+                           .place = spool_add(intake->spool, entry),
+                           .file = intake->file };
+    if (entry->is_write)
+        describe_write(slot, entry, tool);
 }
 
 void intake_adopt(struct intake *intake, struct entry *entry, const char *harmless)
 {
     intake->calls++;
-    if (intake_examine(intake, entry, harmless))
-        intake_add(intake, entry);
+    const struct tool *tool = intake_examine(intake, entry, harmless);
+    if (tool)
+        intake_add(intake, entry, tool);
     entry_release(entry);
 }

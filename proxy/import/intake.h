@@ -1,5 +1,6 @@
 /* Where every importer hands over its entries. They may come in any order; at the end they are
- * masked and stored in the order of time, as one trace. Reads are only counted. */
+ * masked and stored in the order of time, as one trace or, if it is long, several. Reads are only
+ * counted. */
 #pragma once
 
 #include "proxy/import/spool.h"
@@ -14,7 +15,8 @@ struct intake {
     const char *correlate; /* the attribute that joins runs, or NULL */
     bool correlated;       /* it was seen */
     int64_t window;
-    uint32_t file; /* counts the files, from 1 */
+    bool keep_whole; /* any two writes may have to be compared */
+    uint32_t file;   /* counts the files, from 1 */
     uint32_t traces;
     size_t calls; /* the importers' to count */
 
@@ -25,7 +27,7 @@ struct intake {
 
     struct spool *spool;
     struct slot *slots;
-    size_t slot_count;
+    size_t slot_count, slot_room;
 };
 
 /* Borrows all. On failure too, intake_release must follow. */
@@ -43,18 +45,27 @@ uint64_t intake_correlated_scope(struct intake *intake, const char *value);
 /* Unwraps and checks an entry, and gives the tool that it calls; NULL if it is a plain read.
  * `harmless` is why the file itself says that it changes nothing, or NULL. */
 const struct tool *intake_examine(struct intake *intake, struct entry *entry, const char *harmless);
-/* Adds an entry that was examined. */
-void intake_add(struct intake *intake, const struct entry *entry);
+/* Adds an entry that was examined, and found to call this tool. */
+void intake_add(struct intake *intake, const struct entry *entry, const struct tool *tool);
 /* Counts, examines, adds and releases an entry that stands alone. */
 void intake_adopt(struct intake *intake, struct entry *entry, const char *harmless);
 
 /* Stores what was added. */
 bool intake_store(struct intake *intake, struct error *err);
 
+/* What two writes may have in common, for one to be a retry of the other. */
+enum tie { TIE_PAYLOAD, TIE_KEY, TIE_IDENTITY, TIE_COUNT };
+
 /* What is known of an entry while it waits in the spool. */
 struct slot {
     int64_t start, end;
     uint64_t place;
+    uint64_t ties[TIE_COUNT]; /* hashes, or 0 */
     uint32_t file;
-    bool is_write;
+    bool is_write, succeeded;
+    bool is_blank;       /* its payload is not known */
+    bool starts_stretch; /* nothing before it can be linked with it, or with anything later */
 };
+
+/* For intake_store, once the slots are in order. */
+void intake_mark_stretches(struct intake *intake);

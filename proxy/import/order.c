@@ -1,4 +1,4 @@
-/* Turns the intake's entries into one trace, in which things happen in the order of their times. */
+/* Turns the intake's entries into traces, in which things happen in the order of their times. */
 #include "proxy/import/intake.h"
 
 #include "support/json.h"
@@ -158,15 +158,12 @@ static bool is_twin(struct writer *writer, const struct slot *slot, const struct
     return file != NOWHERE && file != slot->file;
 }
 
-static bool is_worth_storing(struct writer *writer, const struct slot *slot, struct call *call,
-                             const struct entry *entry)
+static bool is_worth_storing(struct writer *writer, const struct slot *slot,
+                             const struct tool *tool)
 {
-    const struct tool *tool = call->tool;
     if (tool->role != ROLE_WRITE)
         return tool->role == ROLE_LOOKUP && (tool->declared || writer->default_lookups-- > 0);
-    /* Only a contract can make a failure of a 2xx. */
-    if (entry->result != RESULT_REPLY || entry->reply->status / 100 != 2 ||
-        tool->failed_when.count) {
+    if (!slot->succeeded) {
         writer->lookups_until = slot->start + writer->intake->window;
         writer->default_lookups = DEFAULT_LOOKUPS;
     }
@@ -200,7 +197,7 @@ static void start_call(struct writer *writer, const struct slot *slot)
     struct call *call = call_new(intake->contracts, entry.request);
     const struct tool *tool = call->tool;
     bool twin = is_twin(writer, slot, &entry);
-    bool wanted = !twin && is_worth_storing(writer, slot, call, &entry);
+    bool wanted = !twin && is_worth_storing(writer, slot, tool);
     call_free(call);
     intake->calls -= twin && intake->calls;
     if (!wanted) {
@@ -226,6 +223,14 @@ static int compare_slots(const void *a, const void *b)
     return (left->place > right->place) - (left->place < right->place);
 }
 
+static void end_trace(struct writer *writer)
+{
+    end_calls(writer, FOREVER);
+    store_note(writer->intake->store, writer->trace, RECORD_END,
+               json_pack("{s:s,s:I}", "ending", "done", "records", writer->records));
+    writer->records = 0;
+}
+
 bool intake_store(struct intake *intake, struct error *err)
 {
     if (!intake->slot_count)
@@ -233,6 +238,7 @@ bool intake_store(struct intake *intake, struct error *err)
     if (!spool_seal(intake->spool, err))
         return false;
     qsort(intake->slots, intake->slot_count, sizeof(*intake->slots), compare_slots);
+    intake_mark_stretches(intake);
     struct writer writer = { .intake = intake,
                              .trace = ++intake->traces,
                              .origin = intake->slots[0].start,
@@ -240,6 +246,10 @@ bool intake_store(struct intake *intake, struct error *err)
     bool ok = true;
     for (size_t i = 0; ok && i < intake->slot_count; i++) {
         const struct slot *slot = &intake->slots[i];
+        if (slot->starts_stretch) {
+            end_trace(&writer);
+            writer.trace = ++intake->traces;
+        }
         end_calls(&writer, slot->start);
         if (slot->is_write || slot->start <= writer.lookups_until)
             start_call(&writer, slot);
@@ -248,9 +258,7 @@ bool intake_store(struct intake *intake, struct error *err)
             ok = store_commit(intake->store, err);
         }
     }
-    end_calls(&writer, FOREVER);
-    store_note(intake->store, writer.trace, RECORD_END,
-               json_pack("{s:s,s:I}", "ending", "done", "records", writer.records));
+    end_trace(&writer);
     map_release(&writer.twins);
     free(writer.heap);
     return ok;

@@ -245,7 +245,7 @@ bool spans_fold(struct spans *spans, struct error *err)
             continue;
         struct layer layer = fold_span(spans, i, &spans->intake->calls);
         if (layer.tool)
-            intake_add(spans->intake, &layer.entry);
+            intake_add(spans->intake, &layer.entry, layer.tool);
         entry_release(&layer.entry);
     }
     return true;

@@ -165,12 +165,11 @@ static void add_hearing(struct tally *tally, struct hearing *hearing)
     free(polls);
 }
 
-/* The review has heard the first trace. Each other is a result folder's, and stands alone. */
+/* The review has heard the first trace. Nothing links one trace with another. */
 static bool hear_traces(struct tally *tally, struct review *review, struct error *err)
 {
-    const struct trial trial = { .rules.window = jget_int(review->run, "window") };
-    verdict_release(&review->clean.verdict);
-    review->clean.verdict = judge(&review->clean.trace.history, &trial);
+    const struct trial trial = { .imported = true,
+                                 .rules.window = jget_int(review->run, "window") };
     add_hearing(tally, &review->clean);
     for (uint32_t id = CLEAN_TRACE + 1; id <= jget_int(review->run, "traces"); id++) {
         struct hearing hearing = { 0 };

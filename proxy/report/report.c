@@ -3,6 +3,7 @@
 #include "proxy/report/doubts.h"
 #include "proxy/report/findings.h"
 #include "proxy/report/hops.h"
+#include "proxy/report/recorded.h"
 #include "simulator/statistics.h"
 #include "support/json.h"
 
@@ -409,6 +410,8 @@ static json_t *problem_json(const struct archive *archive)
 
 json_t *report_new(struct archive *archive, struct error *err)
 {
+    if (jget_is(archive->journal.run, "kind", "detect"))
+        return recorded_report_new(archive, err);
     const struct review *review = archive->review;
     const struct asides asides = { json_object(), json_object(), json_object(),
                                    json_pack("{s:o,s:o}", "operations",

@@ -62,7 +62,9 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
         return NULL;
     }
     read_expectations(review);
-    const struct trial trial = { .rules = { .window = review->served ? RECORDING_WINDOW : 0,
+    int64_t window = review->served ? RECORDING_WINDOW : jget_int(run, "window");
+    const struct trial trial = { .imported = jget_is(run, "kind", "detect"),
+                                 .rules = { .window = window,
                                             .expectations = review->expectations,
                                             .expectation_count = review->expectation_count } };
     clean->verdict = judge(&clean->trace.history, &trial);

@@ -78,6 +78,10 @@ def test_a_blind_retry_is_reported_in_full(trap):
         ("POST shop.test/orders", 2, 0)
     assert_mentions(found.report["assumed"][0], "POST shop.test/orders", "contract")
 
+    again = trap.command("report", found.out, "--format", "json")
+    assert (again.returncode, json.loads(again.stdout)) == (FINDINGS, found.report)
+    assert_mentions(trap.command("report", found.out, "--format", "html").stdout, "entry 2")
+    assert_refused(trap.command("report", found.out, "--episode", "0"), "--episode")
     assert_mentions(trap.command("detect", "trace").stdout, "FAIL", "800 ms after a 504", "entry 2")
     junit = ElementTree.fromstring((trap.folder / "found.xml").read_text())
     assert len(junit.findall(".//failure")) == 1
@@ -291,6 +295,26 @@ def test_many_findings_are_all_counted(trap):
                                {**SENT, "tool": "late", "time": 9001}))
     found.expect(FINDINGS, unsupported_retries=1101, possible_duplicates=1101)
     assert (len(found.cases), found.cases[-1]["tool"]) == (1001, "late")
+
+
+def test_a_long_history_is_cut_only_where_nothing_is_linked(trap):
+    """The first place to cut is after 20,000 writes. Each pair here spans the place that would be
+    taken if that pair were overlooked."""
+    def sent(at, arguments, **more):
+        return {"time": at / 1000, "tool": "send", "arguments": arguments, **more}
+
+    pairs = [({"arguments": "p", "error": "timeout"}, {"arguments": "p"}),
+             ({"arguments": "k", "key": "k", "result": {"id": "a"}},
+              {"arguments": "k", "key": "k", "result": {"id": "b"}}),
+             ({"arguments": "o", "duration_ms": 50}, {"arguments": "o"}),
+             ({"arguments": "b", "error": "timeout"}, {"arguments": None})]
+    calls = [sent(at, str(at), result=None) for at in range(20100)]
+    for n, (first, second) in enumerate(pairs):
+        calls[19998 + 10 * n].update(first)
+        calls[20009 + 10 * n].update(second)
+    detect(trap, lines(*calls), "--window", "15ms").expect(
+        FINDINGS, operations=20097, unsupported_retries=2, possible_duplicates=2, duplicates=1,
+        unknown=1)
 
 
 def test_files_as_people_save_them(trap):
