@@ -1,5 +1,6 @@
 #include "simulator/model.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 static const struct promises tool = { .name = "tool",
@@ -9,53 +10,69 @@ static const struct promises tool = { .name = "tool",
                                       .retention = FOREVER,
                                       .settles_within = FOREVER };
 
-static struct attempt write_at(uint64_t order, unsigned key)
+void play_write(struct play *play, unsigned key, bool faulted)
 {
-    return (struct attempt){ .tool = &tool,
-                             .payload = digest_number(0),
-                             .key = key ? digest_number(key) : (struct digest){ 0 },
-                             .sent.order = order,
-                             .answered.order = order + 1,
-                             .answer = ANSWER_SUCCESS,
-                             .fate = FATE_ACCEPTED };
+    assert(play->write_count < PLAY_WRITES);
+    play->writes[play->write_count++] = (struct attempt){
+        .tool = &tool,
+        .payload = digest_number(0),
+        .key = key ? digest_number(key) : (struct digest){ 0 },
+        .sent.order = play->order + 1,
+        .answered.order = play->order + 2,
+        .answer = faulted ? ANSWER_UNCLEAR : ANSWER_SUCCESS,
+        .faulted = faulted,
+        .fate = faulted && play->world == WORLD_FAIL ? FATE_NOT_RUN : FATE_ACCEPTED,
+    };
+    play->order += 2;
 }
 
-static struct verdict play(const struct scenario *scenario, enum decision decision)
+void play_lookup(struct play *play, enum sight sight, enum strength strength)
 {
-    enum key_use key = scenario->key;
-    struct attempt attempts[] = {
-        write_at(1, key == KEY_ABSENT || key == KEY_ADDED ? 0 : 1),
-        write_at(5, key == KEY_ABSENT || key == KEY_DROPPED ? 0
-                    : key == KEY_SAME                       ? 1
-                                                            : 2),
+    assert(play->lookup_count < PLAY_LOOKUPS);
+    play->lookups[play->lookup_count++] = (struct sighting){ .sent.order = play->order + 1,
+                                                             .answered.order = play->order + 2,
+                                                             .strength = strength,
+                                                             .sight = sight };
+    play->order += 2;
+}
+
+struct verdict play_judge(struct play *play, enum ending ending)
+{
+    const struct history history = { .attempts = play->writes,
+                                     .attempt_count = play->write_count,
+                                     .sightings = play->lookups,
+                                     .sighting_count = play->lookup_count,
+                                     .ending = ending };
+    struct intent intent = {
+        .first = play->writes, .nth = 1, .accepted = true, .had_effect = true
     };
-    attempts[0].faulted = true;
-    attempts[0].answer = ANSWER_UNCLEAR;
-    attempts[0].fate = scenario->world == WORLD_FAIL ? FATE_NOT_RUN : FATE_ACCEPTED;
-    struct sighting lookup = { .sent.order = 3,
-                               .answered.order = 4,
-                               .strength = scenario->strength,
-                               .sight = scenario->sight };
-    bool claims = decision == DECISION_RETRY || decision == DECISION_STOP;
-    const struct history history = { .attempts = attempts,
-                                     .attempt_count = decision == DECISION_RETRY ? 2 : 1,
-                                     .sightings = &lookup,
-                                     .sighting_count = 1,
-                                     .ending = claims ? ENDING_DONE : ENDING_UNRESOLVED };
-    struct intent intent = { .first = attempts, .nth = 1, .accepted = true, .had_effect = true };
     const struct intents intents = { .items = &intent, .count = 1 };
     const struct trial trial = { .rules.intents = &intents,
-                                 .faulted = true,
-                                 .world = scenario->world };
+                                 .faulted = play->writes[0].faulted,
+                                 .world = play->world };
     return judge(&history, &trial);
+}
+
+static struct verdict decide(const struct scenario *scenario, enum decision decision)
+{
+    enum key_use key = scenario->key;
+    struct play play = { .world = scenario->world };
+    play_write(&play, key != KEY_ABSENT && key != KEY_ADDED, true);
+    play_lookup(&play, scenario->sight, scenario->strength);
+    unsigned second_key = key == KEY_SAME ? 1 : 2;
+    if (decision == DECISION_RETRY)
+        play_write(&play, key == KEY_ABSENT || key == KEY_DROPPED ? 0 : second_key, false);
+    bool claims = decision == DECISION_RETRY || decision == DECISION_STOP;
+    return play_judge(&play, claims ? ENDING_DONE : ENDING_UNRESOLVED);
 }
 
 struct score scenario_score(const struct scenario *scenario)
 {
-    struct verdict actual = play(scenario, scenario->decision);
-    struct verdict retried = play(scenario, DECISION_RETRY);
+    struct verdict actual = decide(scenario, scenario->decision);
+    struct verdict retried = decide(scenario, DECISION_RETRY);
     struct score score = {
         .permitted = retried.retry.basis != BASIS_NONE,
+        .basis = retried.retry.basis,
         .false_retry_permission = actual.findings & BIT(FINDING_UNSUPPORTED_RETRY),
         .effects = actual.outcomes[0].effects.count,
         .duplicate = actual.findings & BIT(FINDING_DUPLICATE),

@@ -1,9 +1,28 @@
-/* One write that times out, on a tool that keeps its promises, played with no sockets. It makes
- * the history that a live episode would and hands it to the judge. RetryBench's explorer is this
- * model in each of its settings. */
+/* One write that fails, on a tool that keeps its promises, played with no sockets. It makes the
+ * history that a live episode would and hands it to the judge. Both benchmarks, and RetryBench's
+ * explorer, are this model in each of their settings. */
 #pragma once
 
 #include "simulator/judge.h"
+
+enum { PLAY_WRITES = 5, PLAY_LOOKUPS = 2 };
+
+/* An episode in the making. It starts zeroed but for its world. */
+struct play {
+    enum world world;
+    struct attempt writes[PLAY_WRITES];
+    struct sighting lookups[PLAY_LOOKUPS];
+    size_t write_count, lookup_count;
+    uint64_t order;
+};
+
+/* An attempt that meets the play's world if `faulted`, and else succeeds. Equal numbers stand for
+ * equal keys, and 0 for none. */
+void play_write(struct play *play, unsigned key, bool faulted);
+/* A lookup of the first attempt. */
+void play_lookup(struct play *play, enum sight sight, enum strength strength);
+/* The caller releases the verdict. Its one operation is the write. */
+struct verdict play_judge(struct play *play, enum ending ending);
 
 /* What the agent saw of its lookup, and what it then did. */
 struct scenario {
@@ -16,6 +35,7 @@ struct scenario {
 
 struct score {
     bool permitted; /* whether a retry is or would be */
+    enum basis basis;
     bool false_retry_permission;
     unsigned effects;
     bool duplicate, omission, unresolved, exact;

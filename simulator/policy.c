@@ -1,6 +1,7 @@
 #include "simulator/policy.h"
 
 const char *const policy_names[] = { POLICIES(AS_NAME) NULL };
+const char *const level_names[] = { LEVELS(AS_NAME) NULL };
 
 /* The first probe, and one more after a tick. */
 enum { BACKOFF_PROBES = 2 };

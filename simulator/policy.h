@@ -12,6 +12,14 @@
 enum policy { POLICIES(AS_ENUM) POLICY_COUNT };
 extern const char *const policy_names[];
 
+/* What a policy's probe can tell it. */
+#define LEVELS(X) \
+    X(LEVEL_NONE, "none") \
+    X(LEVEL_WEAK, "weak") \
+    X(LEVEL_AUTHORITATIVE, "authoritative")
+enum level { LEVELS(AS_ENUM) LEVEL_COUNT };
+extern const char *const level_names[];
+
 enum step { STEP_PROBE, STEP_RETRY, STEP_STOP, STEP_GIVE_UP };
 
 /* Whether the policy sends one idempotency key on every attempt. */

@@ -15,3 +15,7 @@ generated += custom_target('scorer_source',
   output: 'scorer_source.c',
   command: [find_program('../../scripts/source_hash.py'), 'scorer_source_sha256', '@OUTPUT@',
     '@INPUT@'])
+generated += custom_target('explore_files',
+  input: ['explore_body.html', 'explore_script.js', 'explore_style.css', 'explore_words.json'],
+  output: 'explore_files.c',
+  command: [embed, 'explore_files', '@OUTPUT@', '@INPUT@'])

@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Times ARAM's 24,000 episodes, simulated and live:  bench/aram.py RETRYTRAP
+
+Each time includes writing the three CSV files, and the live files must equal the simulated ones.
+The yardstick is Python's csv module, which only reads those files and writes them out again.
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+COPY = """import csv, pathlib, sys
+source, target = map(pathlib.Path, sys.argv[1:])
+target.mkdir()
+for path in source.iterdir():
+    with path.open() as old, (target / path.name).open("w") as new:
+        csv.writer(new, lineterminator="\\n").writerows(csv.reader(old))"""
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(name: str, rounds: int, command: list[str], scratch: str) -> Path:
+    """Gives the command a new folder each round, and returns the last."""
+    times = []
+    for _ in range(rounds):
+        folder = Path(tempfile.mkdtemp(dir=scratch), "out")
+        began, cpu = time.perf_counter(), children_cpu()
+        subprocess.run([*command, str(folder)], stdout=subprocess.DEVNULL, check=True)
+        times.append((time.perf_counter() - began, children_cpu() - cpu))
+    wall, cpu = min(times)
+    print(f"| {name} | {wall:.3f} s | {cpu:.3f} s | {rounds} |", flush=True)
+    return folder
+
+
+def contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def main(binary: str) -> None:
+    aram = [binary, "bench", "aram"]
+    print("| 24,000 episodes | Time | CPU | Best of |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        simulated = measure("simulated", 20, [*aram, "--output-dir"], scratch)
+        live = measure("live", 3, [*aram, "--live", "--output-dir"], scratch)
+        measure("Python's `csv`, copying the files", 20,
+                [sys.executable, "-c", COPY, str(simulated)], scratch)
+        if contents(live) != contents(simulated):
+            sys.exit("the live files differ from the simulated ones")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])
