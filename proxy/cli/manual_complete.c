@@ -159,7 +159,7 @@ int complete_command(const struct arguments *arguments, struct error *err)
             offer_arguments(command, words + 1);
         else if (second && !words[2])
             offer((struct cursor){ words[1], 0 }, second, "", command->summary);
-        else if (text_equal(words[1], second))
+        else if (words[2] && text_equal(words[1], second))
             offer_arguments(command, words + 2);
     }
     return STATUS_PASSED;
