@@ -136,6 +136,16 @@ void entry_set_rpc_error(struct entry *entry, double code, const char *error)
         entry_set_tool_error(entry, error);
 }
 
+/* Frameworks often catch a tool's failure, and hand it to the model as a result. */
+static bool reports_error(const struct node *value, const struct buffer *result)
+{
+    const struct node *error = node_get(value, "error");
+    if (error)
+        return node_first(error) || (error->kind == NODE_STRING && error->len);
+    const char *text = node_is(value, NODE_STRING) ? value->text : buffer_text(result);
+    return text_starts(text, "Error:") || text_starts(text, "Error executing ");
+}
+
 void entry_set_tool_result(struct entry *entry, struct feed *parser, const struct buffer *result)
 {
     const struct node *value = feed_parse(parser, result->data, result->len);
@@ -144,6 +154,10 @@ void entry_set_tool_result(struct entry *entry, struct feed *parser, const struc
     const struct node *inner = node_get(value, "structuredContent");
     if (text_equal(node_text(value, "isError"), "true")) {
         entry_set_tool_error(entry, text ? text->text : NULL);
+        return;
+    }
+    if (reports_error(value, result)) {
+        entry_set_tool_error(entry, result->data);
         return;
     }
     bool continues = text_equal(node_text(value, "resultType"), "input_required");

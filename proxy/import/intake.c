@@ -142,6 +142,25 @@ static void trim_reply(struct intake *intake, struct message *reply)
         add_ids(body, value, 0);
 }
 
+/* Only a contract can give these a meaning, and they are most of a browser's request. Credentials
+ * stay, so that masking learns them and knows them again in a reply. */
+static void drop_usual_headers(struct message *request)
+{
+    static const char *const stems[] = { "accept",  "cache-control", "connection",
+                                         "origin",  "pragma",        "priority",
+                                         "referer", "sec-",          "user-agent" };
+    size_t kept = 0;
+    for (size_t i = 0; i < request->header_count; i++) {
+        const char *name = request->headers[i].name;
+        bool usual = false;
+        for (size_t s = 0; !usual && s < COUNT(stems); s++)
+            usual = (*name | 32) == *stems[s] && strncasecmp(name, stems[s], strlen(stems[s])) == 0;
+        if (!usual)
+            request->headers[kept++] = request->headers[i];
+    }
+    request->header_count = kept;
+}
+
 static void check_write(struct intake *intake, struct entry *entry, struct call *call)
 {
     const char *key = call_key(call);
@@ -195,6 +214,8 @@ const struct tool *intake_examine(struct intake *intake, struct entry *entry, co
     if (entry->is_write)
         check_write(intake, entry, call);
     call_free(call);
+    if (tool && !contracts_count(intake->contracts))
+        drop_usual_headers(entry->request);
     return tool;
 }
 
@@ -222,6 +243,7 @@ void intake_add(struct intake *intake, const struct entry *entry, const struct t
     *slot = (struct slot){ .start = entry->start,
                            .end = entry->end < entry->start ? entry->start : entry->end,
                            .place = spool_add(intake->spool, entry),
+                           .tool = entry->is_write ? tool : NULL,
                            .file = intake->file };
     if (entry->is_write)
         describe_write(slot, entry, tool);

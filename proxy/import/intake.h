@@ -60,6 +60,7 @@ enum tie { TIE_PAYLOAD, TIE_KEY, TIE_IDENTITY, TIE_COUNT };
 struct slot {
     int64_t start, end;
     uint64_t place;
+    const struct tool *tool;  /* of a write; a read is a lookup only by the writes before it */
     uint64_t ties[TIE_COUNT]; /* hashes, or 0 */
     uint32_t file;
     bool is_write, succeeded;

@@ -103,13 +103,21 @@ static void add_content(struct buffer *out, const struct node *value)
         add_typed(out, value);
 }
 
+/* An enum is written as its number or as a name. */
+static bool enum_is(const struct node *owner, const char *member, int number,
+                    const char *const *names)
+{
+    const char *text = node_text(owner, member);
+    return text && (node_number(owner, member, -1) == number || word_index(names, text) >= 0);
+}
+
 /* All that a span says of its failure, for the caller to free; NULL if it did not fail. */
 static char *error_new(const struct node *span)
 {
-    static const char *const codes[] = { "2", "STATUS_CODE_ERROR", "ERROR", NULL };
+    static const char *const codes[] = { "STATUS_CODE_ERROR", "ERROR", NULL };
     const struct node *status = node_get(span, "status"), *events = node_get(span, "events");
-    const char *code = node_text(status, "code"), *type = text_of(attribute(span, "error.type"));
-    if (!type && (!code || word_index(codes, code) < 0))
+    const char *type = text_of(attribute(span, "error.type"));
+    if (!type && !enum_is(status, "code", 2, codes))
         return NULL;
     const char *message = node_text(status, "message");
     struct buffer text = { 0 };
@@ -169,6 +177,8 @@ static void read_tool_call(struct entry *entry, const struct node *span,
         number_of(any_attribute(span, ANY("rpc.response.status_code", "rpc.jsonrpc.error_code")));
     if (error)
         entry_set_rpc_error(entry, code, error);
+    else if (!entry->end)
+        entry_set_status(entry, 0, NULL);
     else
         entry_set_tool_result(entry, parser, &result);
     buffer_release(&result);
@@ -198,11 +208,10 @@ static void add_headers(struct message *request, const struct node *span)
 /* False if the span is no HTTP client's. */
 static bool read_request(struct entry *entry, const struct node *span)
 {
-    static const char *const clients[] = { "3", "SPAN_KIND_CLIENT", "CLIENT", "0", NULL };
-    const char *kind = node_text(span, "kind");
+    static const char *const clients[] = { "SPAN_KIND_CLIENT", "CLIENT", NULL };
     const char *method = text_of(any_attribute(span, ANY("http.request.method", "http.method")));
     const char *url = method ? text_of(any_attribute(span, ANY("url.full", "http.url"))) : NULL;
-    if (!url || (kind && word_index(clients, kind) < 0))
+    if (!url || (node_get(span, "kind") && !enum_is(span, "kind", 3, clients)))
         return false;
     entry->request = http_request_new(method, url);
     add_headers(entry->request, span);

@@ -14,6 +14,8 @@ struct span {
     size_t first_inner, next_inner; /* the calls that are part of this one */
     uint64_t place;                 /* of its entry */
     uint64_t scope;
+    int64_t start, end;
+    size_t earlier;               /* a tool span of its trace and tool, or NOWHERE */
     uint32_t trace, name, callee; /* indexes of `scopes` and `names` */
     uint8_t kind;
     bool is_inner;
@@ -25,6 +27,7 @@ struct spans {
     struct span *items;
     size_t count;
     struct map by_id, traces, name_indexes;
+    struct map tool_spans; /* trace and tool, to the latest */
     struct trace_state {
         uint64_t scope;
         bool correlated;
@@ -56,6 +59,7 @@ void spans_free(struct spans *spans)
     free(spans->scopes);
     map_release(&spans->by_id);
     map_release(&spans->traces);
+    map_release(&spans->tool_spans);
     map_release(&spans->name_indexes);
     spool_free(spans->spool);
     free(spans);
@@ -94,6 +98,11 @@ static bool is_call(const struct span *span)
     return span->kind != SPAN_PLAIN;
 }
 
+static struct digest trace_and_tool(const struct span *span)
+{
+    return digest_number((uint64_t)span->trace << 32 | span->callee);
+}
+
 void spans_add(struct spans *spans, const struct span_facts *facts, const struct entry *entry)
 {
     struct digest trace = id_digest(facts->trace), id = digest_pair(trace, id_digest(facts->id));
@@ -115,6 +124,12 @@ void spans_add(struct spans *spans, const struct span_facts *facts, const struct
     if (entry) {
         span.place = spool_add(spans->spool, entry);
         span.callee = intern(spans, entry->request->target);
+        span.start = entry->start;
+        span.end = entry->end;
+    }
+    if (span.kind == SPAN_TOOL) {
+        span.earlier = map_get(&spans->tool_spans, trace_and_tool(&span));
+        map_put(&spans->tool_spans, trace_and_tool(&span), spans->count);
     }
     correlate(spans, span.trace, span.scope);
     *ARRAY_PUSH(spans->items, spans->count) = span;
@@ -151,6 +166,29 @@ static bool same_tool(const char *outer, const char *inner)
     size_t outer_len = strlen(outer), inner_len = strlen(inner);
     return outer_len >= inner_len && text_equal(outer + outer_len - inner_len, inner) &&
            (outer_len == inner_len || strchr("_-./:", outer[outer_len - inner_len - 1]));
+}
+
+/* An MCP session that runs in a task of its own makes its spans beside the tool's, not in it. */
+static size_t find_tool_around(const struct spans *spans, const struct span *span)
+{
+    size_t found = NOWHERE, at = map_get(&spans->tool_spans, trace_and_tool(span));
+    for (int step = 0; at != NOWHERE && step < DEPTH_CAP; step++) {
+        const struct span *tool = &spans->items[at];
+        if (!tool->is_inner && tool->start <= span->start && span->start < tool->end &&
+            (found == NOWHERE || tool->first_inner == NOWHERE))
+            found = at;
+        at = tool->earlier;
+    }
+    return found;
+}
+
+static void make_inner(struct spans *spans, size_t inner, size_t outer)
+{
+    if (outer == NOWHERE)
+        return;
+    spans->items[inner].is_inner = true;
+    spans->items[inner].next_inner = spans->items[outer].first_inner;
+    spans->items[outer].first_inner = inner;
 }
 
 /* The call that this one is a layer of, or NOWHERE. */
@@ -232,14 +270,12 @@ bool spans_fold(struct spans *spans, struct error *err)
         return false;
     find_parents(spans);
     struct span *items = spans->items;
-    for (size_t i = 0; i < spans->count; i++) {
-        size_t outer = is_call(&items[i]) ? find_outer(spans, &items[i]) : NOWHERE;
-        items[i].is_inner = outer != NOWHERE;
-        if (items[i].is_inner) {
-            items[i].next_inner = items[outer].first_inner;
-            items[outer].first_inner = i;
-        }
-    }
+    for (size_t i = 0; i < spans->count; i++)
+        if (is_call(&items[i]))
+            make_inner(spans, i, find_outer(spans, &items[i]));
+    for (size_t i = 0; i < spans->count; i++)
+        if (items[i].kind == SPAN_MCP && !items[i].is_inner)
+            make_inner(spans, i, find_tool_around(spans, &items[i]));
     for (size_t i = 0; i < spans->count; i++) {
         if (!is_call(&items[i]) || items[i].is_inner)
             continue;

@@ -39,7 +39,7 @@ struct tally {
     size_t tool_count;
     struct map tool_indexes, kinds_listed;
     json_t *cases;
-    size_t unlisted;
+    size_t unlisted, strays;
     unsigned findings;
 };
 
@@ -146,6 +146,28 @@ static void list_case(struct tally *tally, const struct tool_tally *tool,
         tally->unlisted++;
 }
 
+/* The writes that only their being in another trace keeps from being retries. */
+static size_t count_strays(const struct hearing *hearing, int64_t window)
+{
+    const struct history *history = &hearing->trace.history;
+    const struct linking *linking = &hearing->verdict.linking;
+    struct map unclear = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < history->attempt_count; i++) {
+        const struct attempt *write = &history->attempts[i];
+        size_t other = map_get(&unclear, write->payload);
+        count += other != NOWHERE && linking->placements[i].link == LINK_NONE &&
+                 history->attempts[other].scope != write->scope &&
+                 write->sent.time - history->attempts[other].sent.time <= window;
+        bool left_open = attempt_is_unclear(write) && linking->placements[i].next == NOWHERE &&
+                         !write->tool->idempotent;
+        if (left_open || other != NOWHERE)
+            map_put(&unclear, write->payload, left_open ? i : NOWHERE);
+    }
+    map_release(&unclear);
+    return count;
+}
+
 static void add_hearing(struct tally *tally, struct hearing *hearing)
 {
     struct verdict *verdict = &hearing->verdict;
@@ -163,6 +185,7 @@ static void add_hearing(struct tally *tally, struct hearing *hearing)
         list_case(tally, tool, hearing, i);
     }
     free(polls);
+    tally->strays += count_strays(hearing, jget_int(tally->review->run, "window"));
 }
 
 /* The review has heard the first trace. Nothing links one trace with another. */
@@ -293,6 +316,12 @@ static json_t *remarks_new(const struct tally *tally)
     json_t *remarks = json_array();
     add_sentence(remarks, "passed over, as no traces: ",
                  json_incref(json_object_get(tally->review->run, "passed_over")), "");
+    if (tally->strays)
+        json_array_append_new(
+            remarks,
+            jformat("%zu write%s repeated one that had no clear answer in another trace; if that "
+                    "was a resumed run, join its traces with --correlate ATTRIBUTE",
+                    tally->strays, plural(tally->strays)));
     if (tally->unlisted)
         json_array_append_new(remarks, jformat("%zu more operation%s like those listed",
                                                tally->unlisted, plural(tally->unlisted)));

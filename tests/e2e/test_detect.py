@@ -229,14 +229,16 @@ def test_only_an_authoritative_lookup_permits_a_retry(trap):
 
 
 def test_credentials_reach_no_file(trap):
-    secret = "s3cr3t-0123456789abcdef"
+    secret, echoed = "s3cr3t-0123456789abcdef", "t0ken-fedcba9876543210"
     found = detect(trap, har(*failing_then_fine(
         url=f"https://me:{secret}@shop.test/orders?access_token={secret}",
         body={"password": secret},
-        headers={"Authorization": f"Bearer {secret}", "Cookie": f"session={secret}"},
-        reply={"client_secret": secret}))).possible()
+        headers={"Authorization": f"Bearer {echoed}", "Cookie": f"session={secret}",
+                 "X-Api-Key": secret},
+        reply={"client_secret": secret, "seen": echoed}))).possible()
     assert sorted(path.name for path in found.out.iterdir()) == ["report.json", "trace.mdb"]
-    assert not any(secret.encode() in path.read_bytes() for path in found.out.iterdir())
+    stored = b"".join(path.read_bytes() for path in found.out.iterdir())
+    assert secret.encode() not in stored and echoed.encode() not in stored
 
 
 def test_several_files_are_one_history(trap):
@@ -271,7 +273,8 @@ def test_json_lines(trap):
 
 def test_traces_are_apart_unless_correlated(trap):
     resumed = lines({**FAILED, "trace": "a", "thread": 1}, {**SENT, "trace": "b", "thread": 1})
-    detect(trap, resumed).expect(PASSED, operations=2)
+    apart = detect(trap, resumed).expect(PASSED, operations=2)
+    assert_mentions(apart.report["remarks"][0], "1 write", "--correlate")
     detect(trap, resumed, "--correlate", "thread").possible()
     misspelt = detect(trap, resumed, "--correlate", "thraed")
     assert_mentions(misspelt.expect(UNJUDGED).stderr, "thraed")

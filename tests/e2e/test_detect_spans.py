@@ -128,6 +128,19 @@ def test_layers_are_one_call(trap):
         .expect(FINDINGS, calls=2, writes=2, unsupported_retries=1, duplicates=1)
 
 
+def test_an_mcp_span_beside_its_tool_span_is_the_same_call(trap):
+    detect(trap, otlp(span("tool", gen_ai(), 0), span("client", mcp(), 0.1, 0.8))) \
+        .expect(PASSED, calls=1)
+
+
+@pytest.mark.parametrize("change", [
+    {"status": {"code": 2.0}}, {"endTimeUnixNano": None},
+    {"attributes": attributes(gen_ai(result="Error: no answer"))},
+    {"attributes": attributes(gen_ai(result={"error": "no answer"}))}])
+def test_ways_to_fail(trap, change):
+    detect(trap, otlp({**span("one", gen_ai(), 0), **change}, span("two", gen_ai(), 1))).possible()
+
+
 def test_a_tool_has_the_key_and_the_answer_of_its_request(trap):
     def check(first, second):
         return detect(trap, otlp(*retried(gen_ai()), http("a", start=0, parent="one", **first),
@@ -140,7 +153,7 @@ def test_a_tool_has_the_key_and_the_answer_of_its_request(trap):
 
 
 def test_a_failure_returned_as_a_result(trap):
-    detect(trap, otlp(span("one", gen_ai(result="Error"), 0), http("a", 504, 0, "one"),
+    detect(trap, otlp(span("one", gen_ai(result="Sorry"), 0), http("a", 504, 0, "one"),
                       span("two", gen_ai(), 1))).possible()
 
 
