@@ -12,22 +12,22 @@ bool buffer_add_capped(struct buffer *buffer, const void *data, size_t len, size
     return true;
 }
 
-void buffer_add(struct buffer *buffer, const void *data, size_t len)
+void buffer_reserve(struct buffer *buffer, size_t len)
 {
-    size_t needed = buffer->len + len + 1;
-    if (!buffer->data || needed > buffer->room) {
-        buffer->room = needed > buffer->room * 2 ? needed : buffer->room * 2;
-        buffer->data = xrealloc(buffer->data, buffer->room);
-    }
-    if (len)
-        memcpy(buffer->data + buffer->len, data, len);
-    buffer->len += len;
-    buffer->data[buffer->len] = '\0';
+    /* Most buffers hold a short text built piece by piece, which then takes one allocation. */
+    enum { LEAST_ROOM = 56 };
+    size_t needed = buffer->len + len + 1, doubled = buffer->room ? buffer->room * 2 : LEAST_ROOM;
+    buffer->room = needed > doubled ? needed : doubled;
+    buffer->data = xrealloc(buffer->data, buffer->room);
 }
 
-void buffer_add_text(struct buffer *buffer, const char *text)
+void buffer_add_number(struct buffer *buffer, uint64_t number)
 {
-    buffer_add(buffer, text, strlen(text));
+    char digits[20], *start = digits + sizeof(digits);
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    buffer_add(buffer, start, (size_t)(digits + sizeof(digits) - start));
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

@@ -5,6 +5,8 @@
 #include "support/memory.h"
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
 
 struct buffer {
     char *data;
@@ -12,11 +14,28 @@ struct buffer {
     size_t room;
 };
 
+/* Grows, so that there is room for len more bytes and a NUL. */
+void buffer_reserve(struct buffer *buffer, size_t len);
 /* For bytes whose amount a peer or a file chooses: false, adding nothing, past `cap` in all. */
 bool buffer_add_capped(struct buffer *buffer, const void *data, size_t len, size_t cap);
 /* For bytes that are already bounded. */
-void buffer_add(struct buffer *buffer, const void *data, size_t len);
-void buffer_add_text(struct buffer *buffer, const char *text);
+static inline void buffer_add(struct buffer *buffer, const void *data, size_t len)
+{
+    if (!buffer->data || len >= buffer->room - buffer->len)
+        buffer_reserve(buffer, len);
+    if (len)
+        memcpy(buffer->data + buffer->len, data, len);
+    buffer->len += len;
+    buffer->data[buffer->len] = '\0';
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, text, strlen(text));
+}
+
+/* In decimal, and much faster than buffer_printf. */
+void buffer_add_number(struct buffer *buffer, uint64_t number);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF(2, 3);
 /* Removes the first len bytes. */
 void buffer_drop(struct buffer *buffer, size_t len);

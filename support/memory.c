@@ -64,9 +64,11 @@ char *xformat(const char *format, ...)
 
 void *array_grow(void *array, size_t count, size_t size)
 {
-    /* The capacity is the next power of two, so it need not be stored. */
-    if ((count & (count - 1)) == 0)
-        array = xrealloc(array, (count ? count * 2 : 1) * size);
+    /* The capacity is the next power of two, and at least 8 small items, so it need not be stored.
+     */
+    size_t least = size <= 16 ? 8 : 1;
+    if (!count || (count >= least && (count & (count - 1)) == 0))
+        array = xrealloc(array, (count ? count * 2 : least) * size);
     memset((char *)array + count * size, 0, size);
     return array;
 }

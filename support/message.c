@@ -91,10 +91,16 @@ const char *message_keep(struct message *message, const char *data, size_t len)
     return kept;
 }
 
+/* Most names differ in their first letter, which saves the call. */
+static bool same_name(const char *a, const char *b)
+{
+    return (*a | 32) == (*b | 32) && strcasecmp(a, b) == 0;
+}
+
 const char *message_header(const struct message *message, const char *name)
 {
     for (size_t i = 0; i < message->header_count; i++)
-        if (strcasecmp(message->headers[i].name, name) == 0)
+        if (same_name(message->headers[i].name, name))
             return message->headers[i].value;
     return NULL;
 }
@@ -116,7 +122,7 @@ void message_remove_header(struct message *message, const char *name)
 {
     size_t kept = 0;
     for (size_t i = 0; i < message->header_count; i++)
-        if (strcasecmp(message->headers[i].name, name) != 0)
+        if (!same_name(message->headers[i].name, name))
             message->headers[kept++] = message->headers[i];
     message->header_count = kept;
 }

@@ -1,7 +1,6 @@
 #include "wire/head.h"
 
 #include <http_parser.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,10 +68,13 @@ void head_add_request_line(struct buffer *out, const char *method, const char *p
 void head_add_status_line(struct buffer *out, int status)
 {
     const char *phrase = http_status_str((enum http_status)status);
-    char line[96];
+    buffer_add_text(out, "HTTP/1.1 ");
+    buffer_add_text(out, status < 10 ? "00" : status < 100 ? "0" : "");
+    buffer_add_number(out, (unsigned)status);
+    buffer_add_text(out, " ");
     /* The library's word for a status it does not know is "<unknown>". */
-    snprintf(line, sizeof(line), "HTTP/1.1 %03d %s\r\n", status, *phrase == '<' ? "" : phrase);
-    buffer_add_text(out, line);
+    buffer_add_text(out, *phrase == '<' ? "" : phrase);
+    buffer_add_text(out, "\r\n");
 }
 
 void head_add_header(struct buffer *out, const char *name, const char *value)
@@ -98,18 +100,7 @@ void head_add_headers(struct buffer *out, const struct message *message, const c
 
 void head_add_length(struct buffer *out, uint64_t length)
 {
-    char line[48];
-    snprintf(line, sizeof(line), "Content-Length: %" PRIu64 "\r\n", length);
-    buffer_add_text(out, line);
-}
-
-void head_add_connect(struct buffer *out, const struct url *to, const struct url *via)
-{
-    char *target = xformat(strchr(to->host, ':') ? "[%s]:%d" : "%s:%d", to->host, to->port);
-    head_add_request_line(out, "CONNECT", "", target);
-    head_add_header(out, "Host", target);
-    if (via->authorization)
-        head_add_header(out, "Proxy-Authorization", via->authorization);
+    buffer_add_text(out, "Content-Length: ");
+    buffer_add_number(out, length);
     buffer_add_text(out, "\r\n");
-    free(target);
 }

@@ -65,8 +65,26 @@ static bool is_any(struct span name, const char *const *words)
     return *words;
 }
 
+/* Whether any secret ending or word has the last two letters that this name has. Nearly every
+ * field of every recorded call is turned down here. */
+static bool may_be_secret(struct span name)
+{
+    static bool endings[128][128], known;
+    const char *const *lists[] = { secret_endings, secret_words };
+    for (size_t i = 0; i < COUNT(lists) && !known; i++)
+        for (const char *const *word = lists[i]; *word; word++) {
+            const unsigned char *end = (const unsigned char *)*word + strlen(*word);
+            endings[end[-2]][end[-1]] = true;
+        }
+    known = true;
+    return span_len(name) < 2 || !is_alphanumeric(name.end[-1]) || !is_alphanumeric(name.end[-2]) ||
+           endings[name.end[-2] | 32][name.end[-1] | 32];
+}
+
 bool name_is_secret(struct span name)
 {
+    if (!may_be_secret(name))
+        return false;
     return (ends_in_any(name, secret_endings) && !ends_in_any(name, harmless_endings)) ||
            is_any(last_segment(name, '.'), secret_words);
 }
@@ -88,6 +106,11 @@ static bool contains_any(const char *text, const char *const *parts)
 
 static enum treatment header_by_name(struct span name)
 {
+    static const char *const commonest[] = {
+        "Host", "Date", "Server", "Accept", "User-Agent", NULL
+    };
+    if (is_any(name, commonest))
+        return TREAT_SCAN;
     char folded[FOLDED_SIZE];
     size_t len = 0;
     for (const char *at = name.start; at < name.end && len < sizeof(folded) - 1; at++)

@@ -28,7 +28,12 @@ struct reader {
 
 static bool is_word_character(char c)
 {
-    return is_alphanumeric(c) || c == '_' || c == '-';
+    /* A table, since every byte of every recorded call comes through here. */
+    static const char classes[256] = "................................"
+                                     ".............w..wwwwwwwwww......"
+                                     ".wwwwwwwwwwwwwwwwwwwwwwwwww....w"
+                                     ".wwwwwwwwwwwwwwwwwwwwwwwwww.....";
+    return classes[(unsigned char)c] == 'w';
 }
 
 static const char *word_end(const char *at, const char *end)
@@ -258,11 +263,10 @@ static const char *read_assignment(const struct reader *reader, const char *sign
 /* A remembered value that starts anywhere in these bytes. */
 static const char *read_remembered(const struct reader *reader, struct span bytes)
 {
-    const char *end = reader->text.end;
-    for (const char *at = bytes.start; reader->scan->recall && at < bytes.end; at++)
-        if (vault_recall(reader->scan->vault, at, (size_t)(end - at)))
-            return take(reader, (struct span){ at, at }, TREAT_DOUBTFUL);
-    return NULL;
+    const struct scan *scan = reader->scan;
+    const char *at =
+        scan->recall ? vault_find(scan->vault, bytes.start, bytes.end, reader->text.end) : NULL;
+    return at ? take(reader, (struct span){ at, at }, TREAT_DOUBTFUL) : NULL;
 }
 
 void mask_text(const struct scan *scan, struct edits *edits, struct span text)

@@ -4,6 +4,7 @@
 
 #include <event2/util.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ struct vault {
     struct digest keys[2]; /* for text, and for numbers */
     struct value values[CAPACITY];
     struct value *buckets[1 << BUCKET_BITS]; /* by the first SHORTEST bytes */
+    bool starts[UCHAR_MAX + 1];              /* the first bytes that values have had */
     size_t oldest, lasting_count;
     uint64_t additions;
 };
@@ -86,6 +88,7 @@ void vault_remember(struct vault *vault, const char *data, size_t len, bool last
         value = empty_slot(vault);
         *value = (struct value){ .next = *bucket, .data = xmemdup(data, len), .len = len };
         *bucket = value;
+        vault->starts[(unsigned char)*data] = true;
         vault->additions++;
     }
     if (lasting && !value->lasting && vault->lasting_count < LASTING_CAPACITY) {
@@ -102,6 +105,14 @@ size_t vault_recall(const struct vault *vault, const char *data, size_t len)
         if (value->len > longest && value->len <= len && memcmp(value->data, data, value->len) == 0)
             longest = value->len;
     return longest;
+}
+
+const char *vault_find(const struct vault *vault, const char *at, const char *last, const char *end)
+{
+    for (; vault->additions && at < last; at++)
+        if (vault->starts[(unsigned char)*at] && vault_recall(vault, at, (size_t)(end - at)))
+            return at;
+    return NULL;
 }
 
 uint64_t vault_additions(const struct vault *vault)

@@ -24,5 +24,8 @@ NEVER_NULL char *vault_mask(const struct vault *vault, const char *data, size_t 
 void vault_remember(struct vault *vault, const char *data, size_t len, bool lasting);
 /* The length of the longest remembered value that the bytes start with, or 0. */
 size_t vault_recall(const struct vault *vault, const char *data, size_t len);
+/* The first place before `last` at which a remembered value starts, ending by `end`; or NULL. */
+const char *vault_find(const struct vault *vault, const char *at, const char *last,
+                       const char *end);
 /* How many values were ever added. */
 uint64_t vault_additions(const struct vault *vault);
