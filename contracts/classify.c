@@ -121,7 +121,9 @@ static struct label http_label(const struct call *call, const char *method)
 {
     struct label label = { 0 };
     const char *service = call_service(call);
-    buffer_printf(&label.name, "%s %s", method, service ? service : "");
+    buffer_add_text(&label.name, method);
+    buffer_add_text(&label.name, " ");
+    buffer_add_text(&label.name, service ? service : "");
     label.route_at = label.name.len;
     route_guess(&label.name, call->request->target);
     return label;

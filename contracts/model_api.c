@@ -74,13 +74,24 @@ static const char *path_tail(const char *path, const char *route)
     return at;
 }
 
+/* Every route ends in a word, so its last letters turn nearly every write down at once. */
+static bool ends_alike(const char *route, const char *path, size_t len)
+{
+    enum { LETTERS = 4 };
+    return len >= LETTERS &&
+           memcmp(route + strlen(route) - LETTERS, path + len - LETTERS, LETTERS) == 0;
+}
+
 bool is_model_call(struct call *call)
 {
     if (!text_equal(call->request->method, "POST"))
         return false;
     const char *path = call_path(call);
+    size_t len = strlen(path);
+    len -= len && path[len - 1] == '/';
     for (const struct model_api *api = model_apis; api < model_apis + COUNT(model_apis); api++)
-        if (route_matches(api->route, api->at_root ? path : path_tail(path, api->route), NULL) &&
+        if (ends_alike(api->route, path, len) &&
+            route_matches(api->route, api->at_root ? path : path_tail(path, api->route), NULL) &&
             (!api->header || message_header(call->request, api->header)) &&
             body_fits(api, call_part(call, SOURCE_BODY)))
             return true;

@@ -104,3 +104,14 @@ void head_add_length(struct buffer *out, uint64_t length)
     buffer_add_number(out, length);
     buffer_add_text(out, "\r\n");
 }
+
+void head_add_connect(struct buffer *out, const struct url *to, const struct url *via)
+{
+    char *target = xformat(strchr(to->host, ':') ? "[%s]:%d" : "%s:%d", to->host, to->port);
+    head_add_request_line(out, "CONNECT", "", target);
+    head_add_header(out, "Host", target);
+    if (via->authorization)
+        head_add_header(out, "Proxy-Authorization", via->authorization);
+    buffer_add_text(out, "\r\n");
+    free(target);
+}

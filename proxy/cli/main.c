@@ -94,7 +94,7 @@ int main(int argc, char **argv)
         status = status == STATUS_PASSED ? STATUS_UNKNOWN : status;
     }
     if (*err.message)
-        print_error(err.message);
+        print_problem(err.message);
     libevent_global_shutdown();
     return status;
 }

@@ -18,7 +18,7 @@
 
 static const char *const format_names[] = { FORMATS(AS_NAME) NULL };
 
-void print_error(const char *message)
+void print_problem(const char *message)
 {
     const struct terminal terminal = terminal_of(stderr);
     fflush(stdout);
@@ -188,7 +188,7 @@ static int present(const struct output *output, const json_t *report, struct sto
         ok &= write_file(output->files[i].path, output->files[i].format, report, stored, err);
     render(stdout, output->format, report, stored);
     if (jget_text(report, "problem"))
-        print_error(jget_text(report, "problem"));
+        print_problem(jget_text(report, "problem"));
     enum status status = report_status(report);
     return ok || status != STATUS_PASSED ? status : STATUS_UNKNOWN;
 }

@@ -5,7 +5,7 @@
 #include "proxy/report/stored.h"
 
 /* To standard error, behind the program's name. */
-void print_error(const char *message);
+void print_problem(const char *message);
 void print_json(FILE *file, const json_t *value);
 
 /* Makes the folder that --out names, or a new one under .retrytrap. The caller frees its path.

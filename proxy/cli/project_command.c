@@ -65,7 +65,7 @@ static void take_turn(const struct job *job, struct tally *tally)
                                               : carry_out(job, tally, &err);
     if (*err.message) {
         error_format(&err, "%s: %s", name, err.message);
-        print_error(err.message);
+        print_problem(err.message);
     }
     if (tally->status != STATUS_FINDINGS && status != STATUS_PASSED)
         tally->status = status;
