@@ -157,8 +157,6 @@ bool contracts_parse(struct contracts *contracts, const char *origin, const char
 
 size_t contracts_count(const struct contracts *contracts);
 const struct contract *contracts_at(const struct contracts *contracts, size_t index);
-/* Whether a contract lists this host, in any letter case and with or without a port. */
-bool contracts_have_host(const struct contracts *contracts, const char *host);
 
 /* The default tool of this name. A new one is zeroed but for its name. It is never a declared tool,
  * even one of the same name, whose guarantees hold only for the calls that match it. */

@@ -3,8 +3,8 @@
 
 #include "contracts/contract.h"
 
-/* Whether a name is one that `hosts` may hold: a `*` must be a whole label, and not the last. */
-bool host_pattern_valid(const char *pattern);
+/* Whether a name is one that `hosts` may hold. */
+bool host_pattern_valid(const char *name);
 /* Whether the contract lists the host. Letter case, a port and a final dot count for nothing. */
 bool contract_has_host(const struct contract *contract, const char *host);
 /* Whether its tools may match a call for this service, which is NULL where a run has only one. */

@@ -44,8 +44,7 @@ static bool read_hosts(struct reader *reader, const struct node *node, struct co
         if (!host_pattern_valid(host))
             return reader_fail(
                 reader, &items[i],
-                "\"%.100s\" is not a host name; leave out any scheme, port or path, and use * "
-                "only for one whole label",
+                "\"%.100s\" is not a host name; leave out any scheme, port, path or wildcard",
                 items[i].text);
     }
     return true;

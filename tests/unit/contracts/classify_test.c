@@ -4,7 +4,7 @@
 #include "tests/unit/sample.h"
 
 static const char *const files[] = {
-    "contract: 1\nname: one\nhosts: [one.test, 'one.*.test']\ntools:\n"
+    "contract: 1\nname: one\nhosts: [one.test, one.eu.test]\ntools:\n"
     "  one_pay: {http: POST /pay, effect_id: header.X-Id, failed_when: {header.X-Ok: 'no'}}\n"
     "  one_list: {http: GET /pay, looks_up: one_pay}\n"
     "  one_other: {http: POST /v1/**, key: {at: header.K}}\n"
@@ -54,7 +54,7 @@ static const struct naming {
     { "the first loaded wins", NULL, "POST /pay", "one_pay" },
     { "a host chooses", "TWO.test:8443", "POST /pay", "two_pay" },
     { "so does an upstream's name", "two", "POST /pay", "two_pay" },
-    { "a star is a label", "one.eu.test", "POST /pay", "one_pay" },
+    { "a second host", "one.eu.test", "POST /pay", "one_pay" },
     { "a star is only one label", "one.a.b.test", "POST /pay", "POST one.a.b.test/pay" },
     { "a longer host is another", "one.test.x", "POST /pay/7", "POST one.test.x/pay/{id}" },
     { "no hosts means any", "x.test", "POST /notes", "any_note" },
@@ -195,11 +195,9 @@ static void services_share_no_keys_and_no_promises(void **state)
 static void a_shared_host_cannot_share_a_route(void **state)
 {
     (void)state;
-    static const char text[] = "contract: 1\nhosts: ['*.eu.test']\ntools: {a: {http: POST /pay}}";
+    static const char text[] = "contract: 1\nhosts: [One.EU.test.]\ntools: {a: {http: POST /pay}}";
     struct contracts *contracts = contracts_loaded_new();
     struct error err;
-    assert_true(contracts_have_host(contracts, "One.EU.test."));
-    assert_false(contracts_have_host(contracts, "one"));
     assert_false(contracts_parse(contracts, "c.yaml", text, strlen(text), &err));
     assert_non_null(strstr(err.message, "same calls as one_pay"));
     contracts_free(contracts);

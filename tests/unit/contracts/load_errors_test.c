@@ -28,7 +28,7 @@ static const struct refusal refusals[] = {
     { "tools as a list", "contract: 1\ntools: [a]", 2, "must be a mapping" },
     { "a top field", TOOLS("host: a"), 4, "did you mean \"hosts\"" },
     { "a URL as a host", TOOLS("hosts: ['https://a.test']"), 4, "not a host name" },
-    { "a star in a label", TOOLS("hosts: ['a*.test']"), 4, "one whole label" },
+    { "a wildcard", TOOLS("hosts: ['*.test']"), 4, "wildcard" },
     { "a star for any host", TOOLS("hosts: ['*']"), 4, "one whole label" },
     { "a conflict that is no 409", TOOLS("errors: {conflict: {status: 400}}"), 4, "is 409" },
     { "an unknown error", TOOLS("errors: {conflcit: {}}"), 4, "did you mean \"conflict\"" },
