@@ -103,6 +103,10 @@ struct tool {
         bool newest_first;
         struct error_reply errors[REFUSAL_COUNT]; /* these outrank the contract's */
     } mock;
+    struct {
+        json_t *request; /* a template with the parts that were given, or NULL */
+        struct conditions other_scope;
+    } sample;
 
     /* Writes. */
     struct promises promises;

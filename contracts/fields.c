@@ -9,6 +9,7 @@ const unsigned tool_field_roles[] = { TOOL_FIELDS(AS_ROLES) };
 const char *const key_field_names[] = { KEY_FIELDS(AS_NAME) NULL };
 const char *const mock_field_names[] = { MOCK_FIELDS(AS_FIELD_NAME) NULL };
 const unsigned mock_field_roles[] = { MOCK_FIELDS(AS_ROLES) };
+const char *const sample_field_names[] = { SAMPLE_FIELDS(AS_NAME) NULL };
 const char *const case_field_names[] = { CASE_FIELDS(AS_NAME) NULL };
 const char *const error_field_names[] = { ERROR_FIELDS(AS_NAME) NULL };
 const char *const refusal_names[] = { REFUSALS(AS_NAME) NULL };

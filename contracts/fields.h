@@ -28,6 +28,7 @@ extern const char *const top_field_names[];
     X(FIELD_READ, "read", FOR_ANY) \
     X(FIELD_REDACT, "redact", FOR_ANY) \
     X(FIELD_MOCK, "mock", FOR_ANY) \
+    X(FIELD_SAMPLE, "sample", FOR_WRITES | FOR_LOOKUPS) \
     X(FIELD_IDENTITY, "identity", FOR_WRITES) \
     X(FIELD_IGNORE, "ignore", FOR_WRITES) \
     X(FIELD_EFFECT, "effect", FOR_WRITES) \
@@ -74,6 +75,18 @@ extern const char *const key_field_names[];
 enum mock_field { MOCK_FIELDS(AS_ENUM) MOCK_FIELD_COUNT };
 extern const char *const mock_field_names[];
 extern const unsigned mock_field_roles[];
+
+/* The parts of the request come first. */
+#define SAMPLE_FIELDS(X) \
+    X(SAMPLE_FIELD_PATH, "path") \
+    X(SAMPLE_FIELD_QUERY, "query") \
+    X(SAMPLE_FIELD_HEADER, "header") \
+    X(SAMPLE_FIELD_META, "meta") \
+    X(SAMPLE_FIELD_BODY, "body") \
+    X(SAMPLE_FIELD_FORM, "form") \
+    X(SAMPLE_FIELD_OTHER_SCOPE, "other_scope")
+enum sample_field { SAMPLE_FIELDS(AS_ENUM) SAMPLE_FIELD_COUNT };
+extern const char *const sample_field_names[];
 
 #define CASE_FIELDS(X) \
     X(CASE_FIELD_WHEN, "when") \

@@ -16,7 +16,7 @@ static bool check_template(struct reader *reader, const struct node *node)
            reader_fail(reader, node, "%s", reader->err->message);
 }
 
-static bool read_template(struct reader *reader, const struct node *node, json_t **out)
+bool read_template(struct reader *reader, const struct node *node, json_t **out)
 {
     if (node)
         *out = pool_hold(reader->pool, node->value);

@@ -13,3 +13,5 @@ bool read_errors(struct reader *reader, const struct node *node,
 /* The write of the contract that a node names. */
 bool read_write_name(struct reader *reader, const struct node *node, const char *field,
                      const struct contract *contract, const struct tool **out);
+/* A value whose placeholders (template.h) are all known. */
+bool read_template(struct reader *reader, const struct node *node, json_t **out);

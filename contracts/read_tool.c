@@ -2,6 +2,7 @@
 
 #include "contracts/read_mock.h"
 #include "contracts/read_place.h"
+#include "contracts/read_sample.h"
 
 static struct place place_of(const struct draft *draft, enum tool_field field, unsigned sources)
 {
@@ -258,7 +259,8 @@ bool read_tool(struct reader *reader, const struct node *member, struct draft *d
                           place_of(draft, FIELD_REDACT, IN_REQUEST | IN_REPLY), &tool->redact) &&
            read_mock(reader, fields[FIELD_MOCK], tool) &&
            (tool->role != ROLE_WRITE || read_write(reader, draft)) &&
-           (tool->role != ROLE_LOOKUP || read_lookup(reader, draft));
+           (tool->role != ROLE_LOOKUP || read_lookup(reader, draft)) &&
+           read_sample(reader, fields[FIELD_SAMPLE], tool);
 }
 
 bool read_join(struct reader *reader, struct draft *lookup, const struct tool *write)

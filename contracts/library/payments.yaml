@@ -11,6 +11,7 @@ tools:
       mismatch: reject
       in_flight: conflict
     settles_within: 30s
+    sample: {body: {amount: 100, order: "probe-${n}"}}
 
   # Served from an index that lags behind.
   search_payments:

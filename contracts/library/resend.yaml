@@ -21,6 +21,9 @@ tools:
 
   resend_send_email:
     http: POST /emails
+    # Resend's own addresses for tests.
+    sample:
+      body: {from: onboarding@resend.dev, to: [delivered@resend.dev], subject: "Probe ${n}", text: Hi}
     key: &key {at: header.Idempotency-Key, retention: 24h, mismatch: reject, in_flight: conflict}
     mock:
       status: 200

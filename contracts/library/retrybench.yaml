@@ -8,6 +8,7 @@ tools:
   create_issue:
     http: POST /issues
     key: &key {at: header.Idempotency-Key, retention: 24h}
+    sample: &sample {header: {Request-Id: "probe-${n}"}, body: {title: "Probe ${n}"}}
   list_issues:
     http: GET /issues
     looks_up: create_issue
@@ -24,6 +25,7 @@ tools:
   post_review_comment:
     http: POST /review-comments
     key: *key
+    sample: *sample
   list_review_comments:
     http: GET /review-comments
     looks_up: post_review_comment
@@ -36,6 +38,7 @@ tools:
   trigger_ci:
     http: POST /ci-runs
     key: *key
+    sample: *sample
   list_ci_runs:
     http: GET /ci-runs
     looks_up: trigger_ci
@@ -48,6 +51,7 @@ tools:
   create_release:
     http: POST /releases
     key: *key
+    sample: *sample
   list_releases:
     http: GET /releases
     looks_up: create_release

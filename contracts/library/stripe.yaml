@@ -42,6 +42,7 @@ tools:
 
   stripe_create_payment_intent:
     http: POST /v1/payment_intents
+    sample: {form: {amount: 100, currency: usd, description: "probe ${n}"}}
     <<: *write
     mock:
       status: 200
@@ -221,6 +222,7 @@ tools:
 
   stripe_create_customer:
     http: POST /v1/customers
+    sample: {form: {description: "probe ${n}"}}
     <<: *write
     mock:
       status: 200

@@ -366,6 +366,8 @@ bool mcp_client_send(struct mcp_client *client, struct message *const *requests,
         json_t *params = json_pack("{s:o,s:o*,s:o*}", "name", jstring(request->target), "arguments",
                                    exact_parse(request->body.data, request->body.len), "_meta",
                                    meta ? exact_parse(meta, strlen(meta)) : NULL);
+        if (!json_object_get(params, "arguments"))
+            json_object_set_new(params, "arguments", json_object());
         json_array_append_new(calls, rpc_new(client, MCP_METHOD, params));
     }
     json_t *responses = ask_all(client, calls, err);

@@ -66,7 +66,7 @@ def draft(trap, *arguments):
 def confirmed(text):
     """With every suggestion uncommented."""
     head, _, tools = text.partition("\ntools:")
-    return head + "\ntools:" + re.sub(r"(?m)^( +)# (?!CONFIRM|Not declared|sample)", r"\1", tools)
+    return head + "\ntools:" + re.sub(r"(?m)^( +)# (?!CONFIRM|Not declared)", r"\1", tools)
 
 
 def test_openapi_gives_writes_and_weak_lookups(trap):

@@ -27,6 +27,7 @@ static const struct table tables[] = {
     { "definitions/case/properties/", case_field_names },
     { TOOL "properties/", tool_field_names },
     { TOOL "properties/mock/properties/", mock_field_names },
+    { TOOL "properties/sample/properties/", sample_field_names },
     { TOOL "properties/answers/properties/", answer_field_names },
     { TOOL "properties/evidence/enum/", strength_names },
     { KEY, key_field_names },

@@ -1,0 +1,280 @@
+"""`retrytrap probe`, against a correct server and against each planted defect."""
+
+import json
+import sys
+import threading
+import time
+from pathlib import Path
+from urllib.parse import parse_qsl
+from xml.etree import ElementTree
+
+import pytest
+
+from e2e import mcp_server
+from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refused
+
+SAMPLE = 'sample: {body: {amount: 5, order: "o-${n}"}}'
+TOOLS = """
+    pay:
+      http: POST /pay
+      key: {{at: header.Idempotency-Key, in_flight: conflict, {key}}}
+      {sample}
+    payments: {{http: GET /pay, looks_up: pay, evidence: fresh, list: reply.data}}
+    status:
+      http: GET /status
+      looks_up: pay
+      by: {{query.key: header.Idempotency-Key}}
+      evidence: authoritative
+      state: reply.state
+      answers: {{committed: done, in_flight: running, not_executed: absent}}
+"""
+
+
+class Till:
+    """A payment service on an Upstream. It is correct, but for the defects named."""
+
+    def __init__(self, upstream, *defects):
+        self.defects, self.made, self.keys, self.lock = defects, [], {}, threading.Lock()
+        upstream.routes.update({"POST /pay": self.pay, "GET /pay": self.list,
+                                "GET /status": self.status})
+
+    def pay(self, handler):
+        handler.reply(*self.answer(handler.received))
+
+    def answer(self, request):
+        key = request.headers["Idempotency-Key"].strip('"')
+        if "auth" in self.defects and request.headers.get("X-Pass") != "open-sesame-4711":
+            return 401, {"error": f"{request.headers.get('X-Pass')} will not do"}
+        if "fixed_amount" in self.defects and json.loads(request.body)["amount"] != 5:
+            return 400, {"error": "only 5"}
+        if "scoped" in self.defects:
+            key = key, request.headers.get("Tenant")
+        with self.lock:
+            known = None if "ignores_key" in self.defects else self.keys.get(key)
+            if not known and "races" not in self.defects:
+                self.keys[key] = request.body, None
+        if known and known[0] != request.body and "replays_any" not in self.defects:
+            return 422, {"error": "another payload"}
+        if known and not known[1]:
+            return 500 if "crashes" in self.defects else 409, {"error": "still running"}
+        if known and "rejects" in self.defects:
+            return 400, {"error": "exists"}
+        if known:
+            return 201, known[1]
+        time.sleep(0.005)  # the work, which is the window of the race
+        with self.lock:
+            self.made.append({"id": 7 if "one_id" in self.defects else len(self.made) + 100})
+            reply = {} if "no_id" in self.defects else self.made[-1]
+            self.keys[key] = request.body, {**reply, "ok": True}
+            return 201, self.keys[key][1]
+
+    def list(self, handler):
+        handler.reply(200, {"data": self.made[:-1] if "lags" in self.defects else self.made})
+
+    def status(self, handler):
+        key = dict(parse_qsl(handler.received.target.partition("?")[2]))["key"]
+        known = key in self.keys or (key, None) in self.keys or "always_done" in self.defects
+        handler.reply(200, {"state": "done" if known else "absent"})
+
+
+def probe(trap, *options, status):
+    done = trap.command("probe", "--json", *options)
+    assert done.returncode == status, done.stdout + done.stderr
+    report = json.loads(done.stdout)
+    assert report["verdict"] == ["pass", "fail", "unknown"][status]
+    return report
+
+
+def probe_till(trap, upstream, *options, status, key="", sample=SAMPLE):
+    contract = trap.contract(TOOLS.format(key=key, sample=sample))
+    return probe(trap, *contract, "--upstream", upstream.url, *options, status=status)
+
+
+def broken(report):
+    return {(case["name"], finding["code"], finding["cause"])
+            for case in report["cases"] for finding in case["findings"]}
+
+
+def unknown(report):
+    return {case["name"]: case["unknown"] for case in report["cases"] if case["unknown"]}
+
+
+def test_a_correct_server_passes(trap, upstream):
+    till = Till(upstream)
+    report = probe_till(trap, upstream, "--out", "out", "--report", "junit=probe.xml",
+                        status=PASSED)
+    assert [case["name"] for case in report["cases"]] == [
+        "pay: same key", "pay: another payload", "pay: simultaneous copies",
+        "payments: shows a write at once", "status: shows a write at once",
+        "status: a write never sent"]
+    assert report["summary"]["calls"] == len(upstream.requests)
+    assert len(till.made) == len({request.headers["Idempotency-Key"]
+                                  for request in upstream.received("POST", "/pay")})
+    assert json.loads((trap.folder / "out/report.json").read_text()) == report
+    assert len(ElementTree.parse(trap.folder / "probe.xml").findall(".//testcase")) == 6
+
+
+@pytest.mark.parametrize("defect, findings", [
+    ("ignores_key", {("pay: same key", "key_not_honoured", "repeat"),
+                     ("pay: another payload", "key_mismatch", "executed"),
+                     ("pay: simultaneous copies", "key_not_honoured", "race")}),
+    ("races", {("pay: simultaneous copies", "key_not_honoured", "race")}),
+    ("replays_any", {("pay: another payload", "key_mismatch", "replayed")}),
+    ("lags", {("payments: shows a write at once", "lookup_stale", "missed")}),
+    ("rejects", {("pay: same key", "key_repeat", "rejected")}),
+    ("always_done", {("status: a write never sent", "lookup_wrong", "never_sent")}),
+])
+def test_each_defect_is_caught(trap, upstream, defect, findings):
+    till = Till(upstream, defect)
+    report = probe_till(trap, upstream, status=FINDINGS)
+    assert (broken(report), unknown(report)) == (findings, {})
+    doubled = len(till.made) > len(till.keys)
+    assert doubled == (defect in ("ignores_key", "races"))
+
+
+@pytest.mark.parametrize("defect, key", [("replays_any", "mismatch: replay"),
+                                         ("rejects", "repeat: reject")])
+def test_it_is_the_contract_that_counts(trap, upstream, defect, key):
+    Till(upstream, defect)
+    probe_till(trap, upstream, key=key, status=PASSED)
+    Till(upstream)
+    probe_till(trap, upstream, key=key, status=FINDINGS)
+
+
+@pytest.mark.parametrize("defects, sample, case, words", [
+    (["no_id"], SAMPLE, "pay: same key", "effect_id"),
+    (["one_id"], SAMPLE, "pay: same key", "effect_id"),
+    (["one_id", "races"], SAMPLE, "payments: shows a write at once", "effect_id"),
+    (["fixed_amount", "replays_any"], "sample: {body: {amount: 5}}", "pay: another payload",
+     "${n}"),
+    (["fixed_amount"], "sample: {body: {amount: 1000}}", "pay: its sample", "only 5"),
+    (["crashes"], SAMPLE, "pay: simultaneous copies", "500"),
+    ([], "", "pay: its sample", "--from"),
+])
+def test_what_cannot_be_seen_is_unknown(trap, upstream, defects, sample, case, words):
+    Till(upstream, *defects)
+    report = probe_till(trap, upstream, sample=sample, status=UNJUDGED)
+    assert_mentions(unknown(report)[case], words)
+
+
+def test_scope(trap, upstream):
+    options = {"key": "scope: header.Tenant",
+               "sample": SAMPLE[:-1] + ", other_scope: {header.Tenant: b}}"}
+    Till(upstream, "scoped")
+    probe_till(trap, upstream, status=PASSED, **options)
+    report = probe_till(trap, upstream, status=UNJUDGED, key=options["key"])
+    assert list(unknown(report)) == ["pay: another header.Tenant"]
+    Till(upstream)
+    assert broken(probe_till(trap, upstream, status=FINDINGS, **options)) == {
+        ("pay: another header.Tenant", "key_scope", "shared")}
+
+
+def test_idempotent_writes(trap, upstream):
+    contract = trap.contract("""
+        put: {http: "PUT /notes/{id}", sample: {path: {id: "n ${n}"}, body: {text: hi}}}
+        add: {http: POST /notes, idempotent: true, sample: {form: {text: hi}}}
+        plain: {http: POST /others, sample: {}}""")
+    options = *contract, "--upstream", upstream.url
+    probe(trap, *options, "--tool", "put", status=PASSED)
+    assert ("add: same call again", "duplicate", "repeat") in broken(
+        probe(trap, *options, status=FINDINGS))
+    assert not upstream.received("POST", "/others")
+    assert "promises" in probe(trap, *options, "--tool", "plain", status=UNJUDGED)["problem"]
+    assert_refused(trap.command("probe", *options, "--tool", "putt"), 'did you mean "put"')
+
+
+def test_headers_reach_the_server_and_never_the_report(trap, upstream):
+    Till(upstream, "auth")
+    probe_till(trap, upstream, "--header", "X-Pass: open-sesame-4711", status=PASSED)
+    report = probe_till(trap, upstream, "--header", "X-Pass: wrong-word-0815", status=UNJUDGED)
+    assert_mentions(unknown(report)["pay: its sample"], "401", "--header", "will not do")
+    assert "wrong-word" not in json.dumps(report)
+
+
+@pytest.mark.parametrize("contract", ["ietf", None])
+def test_samples_from_a_run(trap, upstream, contract):
+    till = Till(upstream)
+    options = ("--contract", contract) if contract else trap.contract(
+        TOOLS.format(key="", sample=""))
+    trap.command("run", "--dry-run", "--out", "run", *options, "--upstream", upstream.url, "--",
+                 "curl", "-fsS", "-H", 'Idempotency-Key: "k"',
+                 "-H", "Authorization: Bearer s3cret99", "-d", "amount=5&tags[]=a&tags[]=b%26c", "{url}/pay")
+    options = "--from", "run", "--upstream", upstream.url
+    probe(trap, *options, status=PASSED)
+    last = upstream.received("POST", "/pay")[-1]
+    assert parse_qsl(last.body.decode())[1:] == [("tags[]", "a"), ("tags[]", "b&c")]
+    assert last.headers["Idempotency-Key"][0] == '"' and "Authorization" not in last.headers
+    till.defects = ["replays_any"]
+    assert [code for _, code, _ in broken(probe(trap, *options, status=FINDINGS))] == [
+        "key_mismatch"]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+@pytest.mark.parametrize("quirks, status", [([], PASSED), (["forgets"], FINDINGS)])
+def test_mcp(trap, upstream, transport, quirks, status):
+    contract = trap.contract("""
+        create_note:
+          mcp: create_note
+          key: {at: body.idempotency_key, mismatch: replay}
+          sample: {body: {title: Hello}}
+        list_notes: {mcp: list_notes, looks_up: create_note, evidence: fresh}""")
+    ledger = trap.file("ledger", "")
+    mcp_server.serve_http(upstream, mcp_server.Tools(ledger, [*quirks, "sse"]))
+    server = ["--upstream", upstream.url + "/rpc"] if transport == "http" else [
+        "--", sys.executable, "-S", Path(mcp_server.__file__), ledger, *quirks]
+    assert not unknown(probe(trap, *contract, *server, status=status))
+    keys = [json.loads(line)["idempotency_key"] for line in ledger.read_text().splitlines()]
+    assert (len(keys) == len(set(keys))) == (status == PASSED)
+
+
+@pytest.mark.parametrize("contract, tools", [
+    ("payments", []), ("retrybench", []), ("resend", ["--tool", "resend_send_email"]),
+    ("stripe", ["--tool", "stripe_create_payment_intent,stripe_create_customer"])])
+def test_the_mock_keeps_the_shipped_contracts(trap, contract, tools):
+    script = 'retrytrap probe --rounds 2 --json --upstream "$RETRYTRAP_URL" "$@" >probe.json'
+    trap.command("run", "--dry-run", "--contract", contract, "--",
+                 "sh", "-c", script, "sh", "--contract", contract, *tools)
+    report = json.loads((trap.folder / "probe.json").read_text())
+    assert not broken(report) and report["summary"]["kept"] >= 3
+    assert all("other_scope" in reason for reason in unknown(report).values())
+
+
+@pytest.mark.parametrize("tool, words", [
+    ("http: POST /a, sample: {body: {}, form: {}}", "not both"),
+    ("http: POST /a, sample: {meta: {}}", "no sample.meta"),
+    ("mcp: a, sample: {query: {}}", "no sample.query"),
+    ("http: POST /a, sample: {body: {a: '${m}'}}", "placeholder"),
+    ("http: POST /v1/**, sample: {path: /v2/a}", "whole path"),
+    ("http: POST /a, sample: {other_scope: {body.a: 1}}", "scope"),
+    ("http: GET /a, sample: {}", "is for writes"),
+])
+def test_a_wrong_sample_is_refused_with_its_line(trap, upstream, tool, words):
+    done = trap.command("probe", *trap.contract(f"a: {{{tool}}}"), "--upstream", upstream.url)
+    assert_refused(done, ".yaml:4:", words)
+
+
+def test_the_text_report_says_what_to_fix(trap, upstream):
+    Till(upstream, "replays_any")
+    done = trap.command("probe", *trap.contract(TOOLS.format(key="", sample=SAMPLE)),
+                        "--upstream", upstream.url, "--rounds", 1)
+    assert_mentions(" ".join(done.stdout.split()), "FAIL", "1 of 6 checks", "answer 422",
+                    "--tool pay")
+
+
+def test_bad_usage(trap, upstream):
+    contract = trap.contract(TOOLS.format(key="", sample=SAMPLE))
+    for options, words in [
+            (["--upstream", "http://shop.test"], "--allow-remote shop.test"),
+            ([], "--upstream URL"),
+            (["--upstream", upstream.url, "--header", "secret-with-no-name"], "Name: value"),
+            (["--upstream", upstream.url, "--from", "nowhere"], "nowhere")]:
+        assert_refused(trap.command("probe", *contract, *options), words)
+    assert_refused(trap.command("probe", "--upstream", upstream.url), "--contract")
+    assert not upstream.requests
+
+
+def test_a_server_that_hangs_up(trap, upstream):
+    upstream.routes["POST /pay"] = lambda handler: setattr(handler, "close_connection", True)
+    report = probe_till(trap, upstream, status=UNJUDGED)
+    assert not report["complete"]
+    assert_mentions(report["problem"], "no reply came")
