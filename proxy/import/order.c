@@ -194,8 +194,9 @@ static void start_call(struct writer *writer, const struct slot *slot)
 {
     struct intake *intake = writer->intake;
     struct entry entry = spool_read(intake->spool, slot->place);
-    struct call *call = slot->tool ? NULL : call_new(intake->contracts, entry.request);
-    const struct tool *tool = call ? call->tool : slot->tool;
+    struct call *call = slot->tool ? call_new_as(slot->tool, entry.request)
+                                   : call_new(intake->contracts, entry.request);
+    const struct tool *tool = call->tool;
     bool twin = is_twin(writer, slot, &entry);
     bool wanted = !twin && is_worth_storing(writer, slot, tool);
     call_free(call);
