@@ -3,7 +3,8 @@
 
 #include "proxy/cli/arguments.h"
 
-int run_command(const struct arguments *arguments, struct error *err);
+/* Sweeps one agent. Sets *interrupted if a signal cut the sweep short. */
+int run_command(const struct arguments *arguments, bool *interrupted, struct error *err);
 int demo_command(const struct arguments *arguments, struct error *err);
 int report_command(const struct arguments *arguments, struct error *err);
 int keys_command(const struct arguments *arguments, struct error *err);

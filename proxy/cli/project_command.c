@@ -17,16 +17,27 @@ static const char *const verdict_labels[] = { "PASS", "FAIL", "UNKNOWN" };
 
 struct tally {
     enum format format;
+    bool only_plans, interrupted;
     int status;
     json_t *agents;
     struct buffer lines;
 };
 
+/* A dry run ends with 0, but has shown nothing. */
+static const char *verdict_of(const struct tally *tally, int status)
+{
+    return verdicts[tally->only_plans && status == STATUS_PASSED ? STATUS_UNKNOWN : status];
+}
+
 static int carry_out(const struct job *job, struct tally *tally, struct error *err)
 {
-    (void)tally;
-    return text_equal(job->arguments.command->name, "run") ? run_command(&job->arguments, err)
-                                                           : report_command(&job->arguments, err);
+    if (tally->interrupted) {
+        error_format(err, "not run, because of the interruption");
+        return STATUS_UNKNOWN;
+    }
+    return text_equal(job->arguments.command->name, "run")
+               ? run_command(&job->arguments, &tally->interrupted, err)
+               : report_command(&job->arguments, err);
 }
 
 /* Sets *report to what the command would have printed, if anything. */
@@ -71,9 +82,9 @@ static void take_turn(const struct job *job, struct tally *tally)
         tally->status = status;
     buffer_printf(&tally->lines, "%-8s %s\n", verdict_labels[status], name);
     json_array_append_new(tally->agents,
-                          json_pack("{s:s,s:s,s:o,s:o?}", "name", name, "verdict", verdicts[status],
-                                    "error", jstring(*err.message ? err.message : NULL), "report",
-                                    report));
+                          json_pack("{s:s,s:s,s:o,s:o?}", "name", name, "verdict",
+                                    verdict_of(tally, status), "error",
+                                    jstring(*err.message ? err.message : NULL), "report", report));
 }
 
 static bool read_format(const struct jobs *jobs, enum format *out, struct error *err)
@@ -93,17 +104,22 @@ static bool read_format(const struct jobs *jobs, enum format *out, struct error 
 static int each_agent(const struct arguments *arguments, struct error *err)
 {
     struct jobs jobs;
-    struct tally tally = { .agents = json_array() };
+    struct tally tally = { .only_plans = argument(arguments, "dry-run"), .agents = json_array() };
     bool ok = jobs_open(&jobs, arguments, err) && read_format(&jobs, &tally.format, err);
+    if (ok && jobs.left_folder && tally.format == FORMAT_TEXT) {
+        char *path = text_printable(jobs.project.path, strlen(jobs.project.path));
+        printf("The commands below are for the folder of %s.\n\n", path);
+        free(path);
+    }
     for (size_t i = 0; ok && i < jobs.count; i++)
         take_turn(&jobs.items[i], &tally);
     if (ok && tally.format == FORMAT_JSON) {
-        json_t *whole = json_pack("{s:i,s:s,s:s,s:O}", "format", REPORT_FORMAT, "kind", "project",
-                                  "verdict", verdicts[tally.status], "agents", tally.agents);
+        json_t *whole =
+            json_pack("{s:i,s:s,s:s,s:O}", "format", REPORT_FORMAT, "kind", "project", "verdict",
+                      verdict_of(&tally, tally.status), "agents", tally.agents);
         print_json(stdout, whole);
         json_decref(whole);
-    } else if (ok && tally.format == FORMAT_TEXT && jobs.count > 1 &&
-               !argument(arguments, "dry-run")) {
+    } else if (ok && tally.format == FORMAT_TEXT && jobs.count > 1 && !tally.only_plans) {
         printf("\n== %zu agents\n%s", jobs.count, buffer_text(&tally.lines));
     }
     json_decref(tally.agents);
@@ -119,10 +135,11 @@ static bool names_project(const struct arguments *arguments)
 
 int project_run_command(const struct arguments *arguments, struct error *err)
 {
+    bool interrupted = false;
     if (!arguments->operand_count)
         return each_agent(arguments, err);
     if (!names_project(arguments))
-        return run_command(arguments, err);
+        return run_command(arguments, &interrupted, err);
     error_format(err, "--project and --agent choose agents from a file, so they cannot be used "
                       "with a program; put commas between several agents' names");
     return STATUS_UNKNOWN;

@@ -29,12 +29,20 @@ static void show_progress(void *context, size_t done, size_t planned, const json
     free(line);
 }
 
-static void interrupt(void *sweep)
+struct running {
+    struct sweep *sweep;
+    bool interrupted;
+};
+
+static void interrupt(void *context)
 {
-    sweep_interrupt(sweep);
+    struct running *running = context;
+    running->interrupted = true;
+    sweep_interrupt(running->sweep);
 }
 
-static bool sweep_to_end(struct loop *loop, const struct run_settings *settings, struct error *err)
+static bool sweep_to_end(struct loop *loop, const struct run_settings *settings, bool *interrupted,
+                         struct error *err)
 {
     const struct sweep_watcher watcher = { show_progress, loop_stop, loop };
     struct sweep *sweep = sweep_start(loop->base, loop->supervisor, settings, watcher, err);
@@ -42,7 +50,9 @@ static bool sweep_to_end(struct loop *loop, const struct run_settings *settings,
         return false;
     bool live = terminal_of(stderr).width;
     fputs(live ? "clean run..." : "", stderr);
-    loop_run(loop, interrupt, sweep);
+    struct running running = { sweep, false };
+    loop_run(loop, interrupt, &running);
+    *interrupted = running.interrupted;
     fputs(live ? CLEAR_LINE : "", stderr);
     return sweep_finish(sweep, err);
 }
@@ -93,7 +103,7 @@ static int show_results(const struct arguments *arguments, const struct output *
     return status;
 }
 
-int run_command(const struct arguments *arguments, struct error *err)
+int run_command(const struct arguments *arguments, bool *interrupted, struct error *err)
 {
     struct loop loop;
     struct run_options options = { 0 };
@@ -102,7 +112,7 @@ int run_command(const struct arguments *arguments, struct error *err)
     bool ok = loop_open(&loop, err) && output_open(&output, arguments, err) &&
               run_options_read(&options, arguments, loop.base, err) &&
               (options.settings.folder = folder = result_folder_new(arguments, err)) &&
-              sweep_to_end(&loop, &options.settings, err);
+              sweep_to_end(&loop, &options.settings, interrupted, err);
     int status = ok ? show_results(arguments, &output, folder, err) : STATUS_UNKNOWN;
     output_release(&output);
     run_options_release(&options);

@@ -1,6 +1,8 @@
 """retrytrap.yaml: several agents in one `retrytrap run`."""
 
 import json
+import signal
+import sys
 import textwrap
 
 import pytest
@@ -121,6 +123,26 @@ def test_shards_merge_for_each_agent_under_the_files_baseline(trap):
     assert (status, merged["twin"]["report"]) == (UNJUDGED, None)
     assert_mentions(merged["twin"]["error"], "1/twin")
     assert_refused(trap.command(*merge[:-1], "junit", *"123"), "--agent")
+
+
+def test_an_interruption_stops_every_agent(trap, lifeline):
+    waits = f"import socket; socket.create_connection(('127.0.0.1', {lifeline.port})).recv(1)"
+    trap.file("retrytrap.yaml", json.dumps({"retrytrap": 1, "agents": {
+        "first": {"command": [sys.executable, "-c", waits]}, "second": {"command": "touch ran"}}}))
+    process = trap.start("run", "--json")
+    lifeline.wait_for_agent()
+    process.send_signal(signal.SIGINT)
+    done = trap.finish(process)
+    first, second = json.loads(done.stdout)["agents"]
+    assert (done.returncode, first["report"]["complete"], second["report"]) == \
+        (UNJUDGED, False, None)
+    assert not (trap.folder / "ran").exists()
+
+
+def test_a_dry_run_is_no_pass(trap):
+    project(trap, "blind")
+    done = trap.command("run", "--dry-run", "--json")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (PASSED, "unknown")
 
 
 GOOD = "retrytrap: 1\nagents:\n  first:\n    command: touch ran\n  second:\n    command: 'true'\n"
