@@ -1,0 +1,104 @@
+"""A killed proxy, a full disk, no descriptors, a damaged store and hostile timing: each gives a
+clear message or steady service, and never a pass.  KILLS=N kills N times in place of a few."""
+
+import json
+import os
+import random
+import resource
+import socket
+import threading
+from urllib.parse import urlsplit
+
+import pytest
+
+from e2e.agent import keeps_its_key, retries_blindly
+from e2e.harness import BINARY, FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refused
+from e2e.test_serve import Serving, note
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 4))))
+def test_every_forwarded_write_is_in_the_store_after_sigkill(trap, upstream, seed):
+    def write(client):
+        number = 0
+        while note(server.url, path="/mails", **{"Idempotency-Key": f"{client}-{number}"}):
+            number += 1
+
+    def kill_in_time(handler):
+        if len(upstream.requests) >= fatal:
+            server.process.kill()
+        handler.reply(*handler.execute())
+
+    fatal = random.Random(seed).randrange(1, 100)
+    upstream.routes["POST /mails"] = kill_in_time
+    server = Serving(trap, "--upstream", upstream.url)
+    clients = [threading.Thread(target=write, args=(client,)) for client in range(4)]
+    for client in clients:
+        client.start()
+    for client in clients:
+        client.join()
+    server.process.wait()
+
+    forwarded = {request.headers["Idempotency-Key"] for request in upstream.requests}
+    ledger = json.loads(trap.command("keys", "out", "--format", "json").stdout)
+    assert len(forwarded) >= fatal and forwarded <= {entry["key"] for entry in ledger["keys"]}
+    done = trap.command("report", "out", "--format", "json")
+    assert (done.returncode, json.loads(done.stdout)["complete"]) == (UNJUDGED, False)
+
+
+def limited(trap, limit, *arguments):
+    return trap.finish(trap.spawn(["sh", "-c", f'ulimit {limit}; exec "$@"', "sh", BINARY,
+                                   *arguments]))
+
+
+def test_a_write_that_cannot_be_recorded_is_not_forwarded(trap, upstream):
+    def agent():
+        return keeps_its_key(body={"text": "x" * 400_000})
+
+    done = limited(trap, "-f 256", "run", "--upstream", upstream.url, "--", *trap.agent(agent))
+    assert_refused(done, "cannot write", "trace.mdb")
+    assert not upstream.requests
+
+
+@pytest.mark.parametrize("files", [8, 12, 14, 16, 18, 20])
+def test_too_few_descriptors(trap, upstream, files):
+    done = limited(trap, f"-n {files}", "run", "--upstream", upstream.url, "--symptom", "reset",
+                   "--deadline", "2s", "--", *trap.agent(retries_blindly))
+    assert done.returncode in (FINDINGS, UNJUDGED), done.stderr
+    assert "FAIL" in done.stdout or "not judged" in done.stdout or "retrytrap: " in done.stderr
+
+
+def test_a_damaged_store_never_turns_into_a_pass(trap):
+    run = trap.run(retries_blindly, "--world", "commit")
+    whole, dice = (run.out / "trace.mdb").read_bytes(), random.Random(1)
+    pages, refusals = range(0, len(whole), 4096), 0
+    # A page's head and its table of offsets are what LMDB itself trusts.
+    for place in [page + dice.randrange(40) for page in pages for _ in range(3)] + \
+            [dice.randrange(len(whole)) for _ in range(10)]:
+        damaged = bytearray(whole)
+        damaged[place:place + 4] = dice.randbytes(4)
+        done = trap.command("report", trap.file("damaged.mdb", bytes(damaged)))
+        assert done.returncode != PASSED
+        if done.returncode == UNJUDGED:
+            refusals += 1
+            assert_mentions(done.stderr, "retrytrap: ")
+    assert refusals
+
+
+def test_stalled_and_slow_clients_harm_no_other(trap):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 8192)), hard))
+    server = Serving(trap)
+    address = urlsplit(server.url).hostname, urlsplit(server.url).port
+    request = b'POST /notes HTTP/1.1\r\nHost: a\r\nContent-Length: 12\r\n\r\n{"text":"a"}'
+    stalled = [socket.create_connection(address) for _ in range(min(5000, hard - 200))]
+    for number, connection in enumerate(stalled):
+        connection.sendall(request[:number % len(request)])
+    with socket.create_connection(address) as slow:
+        slow.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for number, byte in enumerate(request):
+            slow.sendall(bytes([byte]))
+            assert note(server.url, str(number))
+        assert slow.recv(12) == b"HTTP/1.1 201"
+    assert server.stop()[1]["recorded_writes"] == len(request) + 1
+    for connection in stalled:
+        connection.close()
