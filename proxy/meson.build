@@ -1,13 +1,16 @@
-generated = []
-foreach area : ['report', 'bench', 'relay']
-  if import('fs').exists(area / 'meson.build')
-    subdir(area)
-  endif
-endforeach
+sources = []
+subdir('store')
+subdir('inject')
+subdir('relay')
+subdir('run')
+subdir('serve')
+subdir('import')
+subdir('draft')
+subdir('probe')
+subdir('report')
+subdir('bench')
+subdir('cli')
 
 proxy = declare_dependency(
   dependencies: [fixtures, lmdb],
-  link_with: static_library('proxy',
-    run_command('find', '.', '-name', '*.c', '!', '-name', 'main.c', check: true).stdout().split(),
-    generated,
-    dependencies: [fixtures, lmdb]))
+  link_with: static_library('proxy', sources, dependencies: [fixtures, lmdb]))

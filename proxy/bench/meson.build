@@ -1,5 +1,25 @@
+sources += files(
+  'aram_live.c',
+  'aram_tables.c',
+  'eval.c',
+  'eval_folder.c',
+  'explore.c',
+  'predictions.c',
+  'prompt.c',
+  'provider.c',
+  'provider_apis.c',
+  'provider_exec.c',
+  'provider_http.c',
+  'score.c',
+  'score_text.c',
+  'study.c',
+  'study_text.c',
+  'suite.c',
+  'suite_files.c',
+)
+
 # A score names the code that made it: the judge, the suite and the reader of predictions.
-generated += custom_target('scorer_source',
+sources += custom_target('scorer_source',
   input: [
     '../../simulator/effects.c',
     '../../simulator/judge.c',
@@ -15,7 +35,7 @@ generated += custom_target('scorer_source',
   output: 'scorer_source.c',
   command: [find_program('../../scripts/source_hash.py'), 'scorer_source_sha256', '@OUTPUT@',
     '@INPUT@'])
-generated += custom_target('explore_files',
+sources += custom_target('explore_files',
   input: ['explore_body.html', 'explore_script.js', 'explore_style.css', 'explore_words.json'],
   output: 'explore_files.c',
   command: [embed, 'explore_files', '@OUTPUT@', '@INPUT@'])

@@ -1,5 +1,5 @@
 /* `bench aram`: ARAM simulated, live, or live with the user's own agent. */
-#include "proxy/cli/studies.h"
+#include "proxy/cli/commands.h"
 
 #include "proxy/bench/aram_live.h"
 #include "proxy/bench/aram_tables.h"

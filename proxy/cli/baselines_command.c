@@ -1,5 +1,5 @@
 /* `bench rows` and `bench baselines`: RetryBench's results that need no model. */
-#include "proxy/cli/studies.h"
+#include "proxy/cli/commands.h"
 
 #include "fixtures/agent.h"
 #include "proxy/cli/output.h"

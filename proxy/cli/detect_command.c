@@ -1,4 +1,4 @@
-#include "proxy/cli/detect_command.h"
+#include "proxy/cli/commands.h"
 
 #include "proxy/cli/output.h"
 #include "proxy/cli/run_options.h"

@@ -1,4 +1,5 @@
 /* `bench run` and `bench study`: the same run of a model, over different cases. */
+#include "proxy/cli/commands.h"
 #include "proxy/cli/suite_command.h"
 
 #include "proxy/bench/eval.h"

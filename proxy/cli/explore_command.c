@@ -1,5 +1,5 @@
 /* `explore`: writes the explorer's page, or serves it on loopback. */
-#include "proxy/cli/studies.h"
+#include "proxy/cli/commands.h"
 
 #include "proxy/bench/explore.h"
 #include "proxy/cli/loop.h"

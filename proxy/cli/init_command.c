@@ -1,4 +1,5 @@
 /* `retrytrap init`: finds out what kind of source it was given, and prints the draft. */
+#include "proxy/cli/commands.h"
 #include "proxy/cli/output.h"
 #include "proxy/draft/sketch.h"
 #include "proxy/probe/mcp_client.h"
@@ -11,8 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-int init_command(const struct arguments *arguments, struct error *err);
 
 extern const struct embedded shipped_contracts[];
 

@@ -1,4 +1,4 @@
-#include "proxy/cli/manual.h"
+#include "proxy/cli/commands.h"
 
 #include "proxy/report/report.h"
 

@@ -1,4 +1,4 @@
-#include "proxy/cli/manual.h"
+#include "proxy/cli/commands.h"
 
 #include "proxy/cli/output.h"
 #include "proxy/cli/project.h"

@@ -1,6 +1,7 @@
 /* `retrytrap model`: serves the scripted model for as long as an agent runs. The agent stays in
  * our process group with our streams, so that a run which starts us sees no difference. */
 #include "fixtures/script.h"
+#include "proxy/cli/commands.h"
 #include "proxy/cli/output.h"
 #include "wire/server.h"
 
@@ -13,8 +14,6 @@
 #include <sys/wait.h>
 
 extern char **environ;
-
-int model_command(const struct arguments *arguments, struct error *err);
 
 struct model {
     enum habit habit;

@@ -1,4 +1,5 @@
 /* `retrytrap probe`: reads its options, and delivers the report. */
+#include "proxy/cli/commands.h"
 #include "proxy/cli/network_options.h"
 #include "proxy/cli/output.h"
 #include "proxy/cli/run_options.h"
@@ -9,8 +10,6 @@
 #include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
-
-int probe_command(const struct arguments *arguments, struct error *err);
 
 enum { MOST_ROUNDS = 10000, MOST_COPIES = 64 };
 

@@ -1,6 +1,5 @@
-#include "proxy/cli/project_command.h"
-
 #include "proxy/cli/commands.h"
+
 #include "proxy/cli/output.h"
 #include "proxy/cli/project_jobs.h"
 #include "support/json.h"

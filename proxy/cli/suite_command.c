@@ -1,6 +1,7 @@
 #include "proxy/cli/suite_command.h"
 
 #include "proxy/bench/score.h"
+#include "proxy/cli/commands.h"
 #include "proxy/cli/output.h"
 #include "proxy/store/secrets.h"
 

@@ -1,15 +1,10 @@
-/* The commands that export RetryBench's suite, score it and put it to a model. */
+/* What the commands that export RetryBench's suite, score it and put it to a model share. */
 #pragma once
 
 #include "proxy/cli/arguments.h"
 
 /* They exit as RetryBench does. */
 enum { BENCH_COMPLETE = 0, BENCH_REJECTED = 1, BENCH_PARTIAL = 2, BENCH_BAD_FLAGS = 2 };
-
-int bench_export_command(const struct arguments *arguments, struct error *err);
-int bench_score_command(const struct arguments *arguments, struct error *err);
-int bench_run_command(const struct arguments *arguments, struct error *err);
-int bench_study_command(const struct arguments *arguments, struct error *err);
 
 /* Checks --suite. */
 bool bench_suite_is_known(const struct arguments *arguments, struct error *err);

@@ -29,7 +29,7 @@ static const struct refusal refusals[] = {
     { "a top field", TOOLS("host: a"), 4, "did you mean \"hosts\"" },
     { "a URL as a host", TOOLS("hosts: ['https://a.test']"), 4, "not a host name" },
     { "a wildcard", TOOLS("hosts: ['*.test']"), 4, "wildcard" },
-    { "a star for any host", TOOLS("hosts: ['*']"), 4, "one whole label" },
+    { "a star for any host", TOOLS("hosts: ['*']"), 4, "wildcard" },
     { "a conflict that is no 409", TOOLS("errors: {conflict: {status: 400}}"), 4, "is 409" },
     { "an unknown error", TOOLS("errors: {conflcit: {}}"), 4, "did you mean \"conflict\"" },
     { "graphql beside http", WRITE("graphql: a"), 5, "both http and graphql" },

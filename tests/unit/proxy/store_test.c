@@ -181,7 +181,7 @@ static void a_newer_format_is_refused(void **state)
                  mdb_put(txn, meta, &(MDB_val){ 6, "format" }, &(MDB_val){ 4, newer }, 0) ||
                  mdb_txn_commit(txn));
     mdb_env_close(env);
-    assert_refused(saved, "use a newer");
+    assert_refused(saved, "or a later one");
 }
 
 static void the_journal_comes_back(void **state)

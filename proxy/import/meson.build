@@ -1,0 +1,17 @@
+sources += files(
+  'entry.c',
+  'feed.c',
+  'fold.c',
+  'folder.c',
+  'har.c',
+  'import.c',
+  'intake.c',
+  'lines.c',
+  'nature.c',
+  'node.c',
+  'order.c',
+  'otlp.c',
+  'spans.c',
+  'spool.c',
+  'stretch.c',
+)

@@ -1,0 +1,4 @@
+sources += files(
+  'fault.c',
+  'injector.c',
+)

@@ -1,0 +1,15 @@
+sources += files(
+  'agent.c',
+  'episode.c',
+  'guardian.c',
+  'launch.c',
+  'mcp_stdio.c',
+  'plan.c',
+  'platform.c',
+  'process.c',
+  'servers.c',
+  'settings.c',
+  'shim.c',
+  'stdio_server.c',
+  'sweep.c',
+)

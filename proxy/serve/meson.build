@@ -1,0 +1,5 @@
+sources += files(
+  'control.c',
+  'order.c',
+  'stage.c',
+)

@@ -1,5 +1,0 @@
-foreach file : run_command('find', '.', '-name', '*_test.c', check: true).stdout().split()
-  name = file.substring(2, -7)
-  test(name, executable(name + '_test', name + '_test.c', dependencies: [support, cmocka]),
-    suite: 'support')
-endforeach

@@ -1,7 +1,0 @@
-peer = static_library('peer', 'peer.c', dependencies: [wire, cmocka])
-foreach file : run_command('find', '.', '-name', '*_test.c', check: true).stdout().split()
-  name = file.substring(2, -7)
-  test(name,
-    executable(name + '_test', name + '_test.c', link_with: peer, dependencies: [wire, cmocka]),
-    suite: 'wire')
-endforeach
