@@ -6,6 +6,7 @@ sources += files(
   'mask_text.c',
   'record.c',
   'recorder.c',
+  'seal.c',
   'secrets.c',
   'store.c',
   'trace.c',

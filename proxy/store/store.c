@@ -1,5 +1,7 @@
 #include "proxy/store/store.h"
 
+#include "proxy/store/seal.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <lmdb.h>
@@ -118,6 +120,8 @@ static bool open_to_read(struct store *store, struct error *err)
     if (stat(store->path, &file))
         return error_set(err, "%s: %s; name a result folder that retrytrap wrote", store->path,
                          strerror(errno));
+    if (seal_is_broken(store->path))
+        return error_set(err, "%s is damaged; copy it again, or repeat the run", store->path);
     /* A finished run has no lock file and needs none, so read-only copies open too. */
     unsigned flags = MDB_RDONLY | (access(store->lock_path, W_OK) ? MDB_NOLOCK : 0);
     size_t size = (size_t)file.st_size + (flags & MDB_NOLOCK ? 0 : SMALLEST_MAP);
@@ -159,8 +163,10 @@ void store_close(struct store *store)
         mdb_txn_abort(store->txn);
     if (store->env)
         mdb_env_close(store->env);
-    if (store->writable)
+    if (store->writable) {
+        seal_file(store->path);
         unlink(store->lock_path);
+    }
     buffer_release(&store->scratch);
     free(store->path);
     free(store->lock_path);
@@ -218,6 +224,17 @@ void store_add_key(struct store *store, uint32_t trace, uint64_t order, struct d
                                  &(MDB_val){ 0, entry }, 0);
 }
 
+static const char *remedy(int failure)
+{
+    if (failure == MDB_MAP_FULL)
+        return "split the work between several runs";
+    if (failure == EMFILE || failure == ENFILE)
+        return "raise the limit on open files (ulimit -n)";
+    if (failure == EEXIST || failure == EACCES || failure == EROFS)
+        return "choose another folder with --out";
+    return "free some space, or choose another folder with --out";
+}
+
 bool store_commit(struct store *store, struct error *err)
 {
     if (store->txn && store->failure)
@@ -225,10 +242,8 @@ bool store_commit(struct store *store, struct error *err)
     else if (store->txn)
         store->failure = mdb_txn_commit(store->txn);
     store->txn = NULL;
-    return !store->failure ||
-           error_set(err,
-                     "cannot write %s: %s; free some space, or choose another folder with --out",
-                     store->path, mdb_strerror(store->failure));
+    return !store->failure || error_set(err, "cannot write %s: %s; %s", store->path,
+                                        mdb_strerror(store->failure), remedy(store->failure));
 }
 
 bool store_sync(struct store *store, struct error *err)

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from e2e.agent import keeps_its_key, retries_blindly
-from e2e.harness import BINARY, FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refused
+from e2e.harness import BINARY, FINDINGS, UNJUDGED, assert_refused
 from e2e.test_serve import Serving, note
 
 
@@ -70,18 +70,12 @@ def test_too_few_descriptors(trap, upstream, files):
 def test_a_damaged_store_never_turns_into_a_pass(trap):
     run = trap.run(retries_blindly, "--world", "commit")
     whole, dice = (run.out / "trace.mdb").read_bytes(), random.Random(1)
-    pages, refusals = range(0, len(whole), 4096), 0
     # A page's head and its table of offsets are what LMDB itself trusts.
-    for place in [page + dice.randrange(40) for page in pages for _ in range(3)] + \
-            [dice.randrange(len(whole)) for _ in range(10)]:
+    for place in [page + dice.randrange(40) for page in range(0, len(whole) - 40, 4096)] + \
+            [dice.randrange(len(whole)) for _ in range(5)] + [len(whole) - 1]:
         damaged = bytearray(whole)
-        damaged[place:place + 4] = dice.randbytes(4)
-        done = trap.command("report", trap.file("damaged.mdb", bytes(damaged)))
-        assert done.returncode != PASSED
-        if done.returncode == UNJUDGED:
-            refusals += 1
-            assert_mentions(done.stderr, "retrytrap: ")
-    assert refusals
+        damaged[place] ^= dice.randrange(1, 256)
+        assert_refused(trap.command("report", trap.file("damaged.mdb", bytes(damaged))), "damaged;")
 
 
 def test_stalled_and_slow_clients_harm_no_other(trap):

@@ -129,6 +129,8 @@ static void nothing_is_overwritten_or_left_behind(void **state)
     buffer_release(&after);
 }
 
+enum { SEAL_SIZE = 4 };
+
 static void a_damaged_record_is_an_error(void **state)
 {
     struct saved *saved = *state;
@@ -138,6 +140,9 @@ static void a_damaged_record_is_an_error(void **state)
         allocated((char *)text_find(saved->bytes.data, saved->bytes.len, "first body", 10));
     *body = 'F';
     replace_file(saved, saved->bytes.data, saved->bytes.len);
+    assert_refused(saved, "is damaged");
+    /* A killed run has no seal, and then the record's own checksum tells. */
+    replace_file(saved, saved->bytes.data, saved->bytes.len - SEAL_SIZE);
     struct store *store = allocated(store_open(saved->folder, &err));
     assert_false(store_scan(store, 1, list_record, &listed, &err));
     assert_non_null(strstr(err.message, "is damaged"));
@@ -149,11 +154,11 @@ static void a_damaged_record_is_an_error(void **state)
 static void a_file_cut_anywhere_is_refused(void **state)
 {
     const struct saved *saved = *state;
-    for (size_t len = 0; len < saved->bytes.len; len += 1024) {
+    for (size_t len = 0; len < saved->bytes.len - SEAL_SIZE; len += 1024) {
         replace_file(saved, saved->bytes.data, len);
         assert_refused(saved, "");
     }
-    replace_file(saved, saved->bytes.data, saved->bytes.len - 1);
+    replace_file(saved, saved->bytes.data, saved->bytes.len - SEAL_SIZE - 1);
     assert_refused(saved, "cut short");
 }
 
@@ -161,7 +166,7 @@ static void another_file_or_none_is_refused(void **state)
 {
     struct saved *saved = *state;
     memset(saved->bytes.data, 'x', saved->bytes.len);
-    replace_file(saved, saved->bytes.data, saved->bytes.len);
+    replace_file(saved, saved->bytes.data, saved->bytes.len - SEAL_SIZE);
     assert_refused(saved, "not a retrytrap trace");
     assert_int_equal(unlink(saved->file), 0);
     assert_refused(saved, "name a result folder");
@@ -174,6 +179,7 @@ static void a_newer_format_is_refused(void **state)
     MDB_env *env = NULL;
     MDB_txn *txn = NULL;
     MDB_dbi meta = 0;
+    replace_file(saved, saved->bytes.data, saved->bytes.len - SEAL_SIZE);
     assert_false(mdb_env_create(&env) || mdb_env_set_maxdbs(env, 3) ||
                  mdb_env_set_mapsize(env, 1 << 20) ||
                  mdb_env_open(env, saved->file, MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOSYNC, 0600) ||
