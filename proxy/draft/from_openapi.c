@@ -189,7 +189,10 @@ bool sketch_openapi(struct sketch *sketch, json_t *document, const char *origin,
         if (!text_starts(path, "x-"))
             read_path(&reading, base, path, resolved(&reading, item));
     }
-    if (*base && base[1])
+    bool writes = false;
+    for (size_t i = 0; i < sketch->tool_count; i++)
+        writes |= !sketch->tools[i].reads;
+    if (writes && *base && base[1])
         *ARRAY_PUSH(sketch->notes, sketch->note_count) = sketch_format(
             sketch, "Routes start with %s. Remove that if the agent's calls arrive without it.",
             base);

@@ -13,7 +13,8 @@ enum { MOST_ROUNDS = 10 };
 static const struct defect lagging = {
     "lookup_stale", "missed",
     "an agent trusts this lookup's miss, and so repeats a write that took effect",
-    "answer from the store that the write commits to, or say evidence: weak in the contract"
+    "answer from the store that the write commits to, or say evidence: weak in the contract; if "
+    "the list has pages, give the lookup a sample that reaches the newest write"
 };
 static const struct defect unfinished = {
     "lookup_stale", "in_flight", "an agent keeps waiting for a write that has finished",
@@ -148,28 +149,55 @@ static struct result judge_sight(struct subject *subject, const struct sent *ask
     return kept("no miss after any of %u write%s", round, plural(round));
 }
 
+/* Asks before the write is sent, so that a cache in front of the lookup holds a miss. */
+static void prime(struct subject *subject, const struct sample *lookup, const struct recipe *recipe)
+{
+    struct batch write = { 0 }, asked = { 0 };
+    if (batch_prepare(&write, subject, recipe))
+        ask(&asked, subject, lookup, &write.items[0]);
+    batch_release(&asked);
+    batch_release(&write);
+}
+
+/* A list names the effect by its id. A state does not, so the question has to. */
+static bool told_by_id(const struct subject *subject, const struct sent *asked,
+                       const struct sent *write)
+{
+    json_t *id = write->id ? jstring_adopt(path_last_segment(write->id)) : NULL;
+    bool told = subject->ids_count &&
+                (!asked->call->tool->state.name || (id && call_mentions(asked->call, id)));
+    json_decref(id);
+    return told;
+}
+
+static struct result check_one_write(struct subject *subject, const struct sample *lookup,
+                                     unsigned round)
+{
+    struct batch write = { 0 }, asked = { 0 };
+    const struct recipe recipe = recipe_new(subject);
+    struct result result;
+    prime(subject, lookup, &recipe);
+    if (!batch_send_accepted(&write, subject, &recipe) ||
+        !ask(&asked, subject, lookup, &write.items[0]))
+        result = unknown("%s", subject->err.message);
+    else if (!told_by_id(subject, &asked.items[0], &write.items[0]) &&
+             !singles_out(subject, lookup->tool))
+        result = indistinct(lookup->tool);
+    else
+        result = judge_sight(subject, &asked.items[0], &write.items[0], round);
+    batch_release(&asked);
+    batch_release(&write);
+    return result;
+}
+
 struct result check_shows_at_once(struct subject *subject, const struct sample *lookup)
 {
-    const struct tool *tool = lookup->tool;
-    bool by_id = subject->ids_count && !(tool->state.name && tool->by_count);
-    if (!by_id && !singles_out(subject, tool))
-        return indistinct(tool);
     unsigned rounds = subject->prober->settings->rounds;
     struct result result = { RESULT_KEPT, NULL, NULL };
     for (unsigned round = 1; round <= rounds && round <= MOST_ROUNDS && result.kind == RESULT_KEPT;
          round++) {
-        struct batch write = { 0 }, asked = { 0 };
-        const struct recipe recipe = recipe_new(subject);
-        bool ok = batch_send(&write, subject, &recipe, 1) &&
-                  (write.items[0].answer == ANSWER_SUCCESS ||
-                   error_set(&subject->err, "the server answered the sample with %s",
-                             quote_reply(subject->prober, &write.items[0]).text)) &&
-                  ask(&asked, subject, lookup, &write.items[0]);
         free(result.text);
-        result = ok ? judge_sight(subject, &asked.items[0], &write.items[0], round)
-                    : unknown("%s", subject->err.message);
-        batch_release(&asked);
-        batch_release(&write);
+        result = check_one_write(subject, lookup, round);
     }
     return result;
 }
@@ -203,4 +231,46 @@ struct result check_never_sent(struct subject *subject, const struct sample *loo
     batch_release(&asked);
     batch_release(&write);
     return result;
+}
+
+static size_t count_holders(const json_t *list, const char *mark)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        char *text = value_text(json_array_get(list, i));
+        count += strstr(text, mark) != NULL;
+        free(text);
+    }
+    return count;
+}
+
+size_t records_listed_by(struct subject *subject, const struct tool *lookup,
+                         const struct sent *write)
+{
+    struct sample sample = sample_written(lookup, lookup->sample.request);
+    struct batch asked = { 0 };
+    char *mark = xformat("%lld", (long long)write->serial);
+    size_t count = 0;
+    if ((strstr(buffer_text(&write->request->body), mark) ||
+         strstr(write->request->target, mark)) &&
+        ask(&asked, subject, &sample, write)) {
+        const struct selector list = { SOURCE_REPLY, lookup->list.name ? lookup->list.name : "" };
+        count = count_holders(reply_select(asked.items[0].call, asked.items[0].reply, list), mark);
+    }
+    free(mark);
+    batch_release(&asked);
+    sample_release(&sample);
+    return count;
+}
+
+struct records records_listed(struct subject *subject, const struct sent *write)
+{
+    const struct contract *contract = subject->tool->contract;
+    struct records records = { 0 };
+    for (size_t i = 0; !records.count && i < contract->tool_count; i++) {
+        records.lookup = contract->tools[i];
+        if (records.lookup->looks_up == subject->tool && !records.lookup->state.name)
+            records.count = records_listed_by(subject, records.lookup, write);
+    }
+    return records;
 }

@@ -2,8 +2,10 @@
 #include "contracts/fields.h"
 #include "contracts/value.h"
 #include "proxy/probe/checks.h"
+#include "support/clock.h"
 #include "support/json.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 
 static const struct defect key_ignored = {
@@ -70,16 +72,32 @@ static struct result unsettled(const struct subject *subject, const char *what,
                    quote_reply(subject->prober, sent).text);
 }
 
-/* Sends one request, and the second only if that was accepted. */
 static bool send_two(struct batch *batch, struct subject *subject, const struct recipe *first,
                      const struct recipe *second)
 {
-    if (!batch_send(batch, subject, first, 1))
-        return false;
-    if (batch->items[0].answer != ANSWER_SUCCESS)
-        return error_set(&subject->err, "the server answered the sample with %s",
-                         quote_reply(subject->prober, &batch->items[0]).text);
-    return batch_send(batch, subject, second, 1);
+    return batch_send_accepted(batch, subject, first) && batch_send(batch, subject, second, 1);
+}
+
+static const struct sent *last_of(const struct batch *batch)
+{
+    return &batch->items[batch->count - 1];
+}
+
+/* A server may hold a key for a moment after it has answered, so a conflict is tried again, after
+ * pauses that add up to two seconds. */
+static bool send_until_free(struct batch *batch, struct subject *subject,
+                            const struct recipe *recipe)
+{
+    bool ok = batch_send(batch, subject, recipe, 1);
+    for (int64_t pause = SECOND / 512; ok && subject->tool->key.repeat == REPEAT_REPLAY &&
+                                       pause <= SECOND && last_of(batch)->answer == ANSWER_CONFLICT;
+         pause *= 2) {
+        const struct timeval delay = clock_timeval(pause);
+        event_base_loopexit(subject->prober->settings->base, &delay);
+        event_base_dispatch(subject->prober->settings->base);
+        ok = batch_send(batch, subject, recipe, 1);
+    }
+    return ok;
 }
 
 /* Whether one effect was seen, and not assumed. */
@@ -91,7 +109,7 @@ static bool counted(const struct subject *subject, struct tally tally)
 static struct result two_effects(const struct subject *subject, const struct defect *defect,
                                  const char *what, const struct batch *batch)
 {
-    const char *first = batch->items[0].id, *last = batch->items[batch->count - 1].id;
+    const char *first = batch->items[0].id, *last = last_of(batch)->id;
     return broken(*defect, "%s: %s made two effects, %s and %s", subject->tool->name, what,
                   quote_text(subject->prober, first).text, quote_text(subject->prober, last).text);
 }
@@ -99,7 +117,7 @@ static struct result two_effects(const struct subject *subject, const struct def
 static struct result judge_repeat(struct subject *subject, const struct batch *batch)
 {
     const struct tool *tool = subject->tool;
-    const struct sent *last = &batch->items[batch->count - 1];
+    const struct sent *last = last_of(batch);
     const struct tally tally = batch_tally(batch);
     const struct quote reply = quote_reply(subject->prober, last);
     bool rejects = tool->key.repeat == REPEAT_REJECT;
@@ -107,6 +125,8 @@ static struct result judge_repeat(struct subject *subject, const struct batch *b
         return two_effects(subject, &key_ignored, "the same key and payload, sent twice,", batch);
     if (tally.unfair)
         return unsettled(subject, "the repeat", tally.unfair);
+    if (!rejects && last->answer == ANSWER_CONFLICT && batch->items[0].reply->status == 202)
+        return unknown("the work that a 202 began was still going on: %s", reply.text);
     if (last->answer != ANSWER_SUCCESS)
         return rejects ? kept("rejected")
                        : broken(not_replayed, "%s: the same key and payload got %s", tool->name,
@@ -118,32 +138,44 @@ static struct result judge_repeat(struct subject *subject, const struct batch *b
 
 struct result check_repeat(struct subject *subject)
 {
-    /* A server may release the key a moment after it has answered. */
-    enum { MOST_SENDS = 10 };
     struct batch batch = { 0 };
     const struct recipe recipe = recipe_new(subject);
-    bool ok = send_two(&batch, subject, &recipe, &recipe);
-    while (ok && subject->tool->key.repeat == REPEAT_REPLAY && batch.count < MOST_SENDS &&
-           batch.items[batch.count - 1].answer == ANSWER_CONFLICT)
-        ok = batch_send(&batch, subject, &recipe, 1);
-    struct result result = ok ? judge_repeat(subject, &batch) : failed_step(subject);
+    struct result result =
+        batch_send_accepted(&batch, subject, &recipe) && send_until_free(&batch, subject, &recipe)
+            ? judge_repeat(subject, &batch)
+            : failed_step(subject);
     batch_release(&batch);
     return result;
 }
 
-static struct result judge_mismatch(struct subject *subject, const struct batch *batch)
+/* A rejection is the key's doing only if the same payload is accepted under a new key. */
+static struct result judge_rejection(struct subject *subject, const struct recipe *rejected,
+                                     const char *reply)
+{
+    struct batch control = { 0 };
+    struct recipe recipe = recipe_new(subject);
+    recipe.serial = rejected->serial;
+    bool is_keys_doing = batch_send_accepted(&control, subject, &recipe);
+    batch_release(&control);
+    if (!is_keys_doing)
+        return unknown("the other payload failed under a new key too: %s", subject->err.message);
+    return subject->tool->key.mismatch == MISMATCH_REJECT
+               ? kept("rejected")
+               : broken(mismatch_rejected, "%s: a known key with another payload got %s",
+                        subject->tool->name, reply);
+}
+
+static struct result judge_mismatch(struct subject *subject, const struct batch *batch,
+                                    const struct recipe *other)
 {
     const char *name = subject->tool->name;
     enum key_mismatch promised = subject->tool->key.mismatch;
     const struct tally tally = batch_tally(batch);
-    const struct quote reply = quote_reply(subject->prober, &batch->items[1]);
+    const struct quote reply = quote_reply(subject->prober, last_of(batch));
     if (tally.unfair)
         return unsettled(subject, "another payload", tally.unfair);
-    if (tally.accepted == 1)
-        return promised == MISMATCH_REJECT
-                   ? kept("rejected")
-                   : broken(mismatch_rejected, "%s: a known key with another payload got %s", name,
-                            reply.text);
+    if (last_of(batch)->answer != ANSWER_SUCCESS)
+        return judge_rejection(subject, other, reply.text);
     if (tally.observed && tally.effects > 1)
         return promised == MISMATCH_EXECUTE
                    ? kept("executed anew")
@@ -165,13 +197,20 @@ struct result check_mismatch(struct subject *subject)
     if (!subject->varies)
         return unknown("no other payload could be made that the server accepts; give the tool a "
                        "sample with ${n} in one of its fields");
-    struct batch batch = { 0 };
+    struct batch batch = { 0 }, repeats = { 0 };
     const struct recipe first = recipe_new(subject);
     struct recipe second = first;
     second.serial = recipe_new(subject).serial;
-    struct result result = send_two(&batch, subject, &first, &second)
-                               ? judge_mismatch(subject, &batch)
-                               : failed_step(subject);
+    bool ok = send_two(&batch, subject, &first, &second);
+    /* A 409 may only mean that the key was still held. Once a repeat gets through, it is not. */
+    if (ok && last_of(&batch)->answer == ANSWER_CONFLICT &&
+        subject->tool->key.repeat == REPEAT_REPLAY)
+        ok = send_until_free(&repeats, subject, &first) &&
+             (last_of(&repeats)->answer != ANSWER_CONFLICT ||
+              error_set(&subject->err, "the key gets a 409 whatever its payload")) &&
+             batch_send(&batch, subject, &second, 1);
+    struct result result = ok ? judge_mismatch(subject, &batch, &second) : failed_step(subject);
+    batch_release(&repeats);
     batch_release(&batch);
     return result;
 }
@@ -212,8 +251,7 @@ struct result check_scope(struct subject *subject, struct selector scope)
     struct result result;
     fresh.changed = second.changed = scope;
     fresh.value = second.value = second_scope(subject, scope);
-    /* A new payload, in case a field must be unique; but not where that alone makes a new effect.
-     */
+    /* A new payload, in case a field must be unique, unless that alone makes a new effect. */
     if (subject->tool->key.mismatch != MISMATCH_EXECUTE)
         second.serial = recipe_new(subject).serial;
     if (!fresh.value)
@@ -232,8 +270,7 @@ struct result check_scope(struct subject *subject, struct selector scope)
     return result;
 }
 
-/* The same as counted, or the call itself names the one thing that its replies name, as a PUT does.
- */
+/* As counted, or the call itself names the one thing that its replies name, as a PUT does. */
 static bool counted_without_key(const struct subject *subject, struct tally tally,
                                 const struct batch *batch)
 {
@@ -269,13 +306,45 @@ struct result check_idempotent(struct subject *subject)
     return result;
 }
 
+/* A server may do the work twice and still give one id. Its lists show that, as more records of
+ * this operation than one that was sent alone has. */
+static struct result judge_records(struct subject *subject, const struct batch *batch,
+                                   const struct defect *defect, unsigned round)
+{
+    const struct sent *write = batch->items;
+    while (write->answer != ANSWER_SUCCESS)
+        write++;
+    const struct records copies = records_listed(subject, write);
+    size_t usual = copies.count;
+    if (copies.count > 1) {
+        struct batch alone = { 0 };
+        const struct recipe recipe = recipe_new(subject);
+        usual = batch_send_accepted(&alone, subject, &recipe)
+                    ? records_listed_by(subject, copies.lookup, alone.items)
+                    : 0;
+        batch_release(&alone);
+        if (!usual)
+            return unknown("%s lists %zu records of the copies, and none of a write that was sent "
+                           "alone, to compare them with",
+                           copies.lookup->name, copies.count);
+    }
+    if (copies.count > usual)
+        return broken(*defect,
+                      "%s: after %zu simultaneous copies of one request, in round %u, %s lists %zu "
+                      "records of it; a request sent alone makes %zu",
+                      subject->tool->name, batch->count, round, copies.lookup->name, copies.count,
+                      usual);
+    return kept("one effect in each of %u round%s of %zu", round, plural(round), batch->count);
+}
+
 static struct result judge_round(struct subject *subject, const struct batch *batch, unsigned round)
 {
     const struct tool *tool = subject->tool;
     const struct tally tally = batch_tally(batch);
     bool keyed = tool->key.at.name;
+    const struct defect *defect = keyed ? &raced : &idempotence_raced;
     if (tally.observed && tally.effects > 1)
-        return broken(*(keyed ? &raced : &idempotence_raced),
+        return broken(*defect,
                       "%s: %zu simultaneous copies of one request made %u effects, in round %u",
                       tool->name, batch->count, tally.effects, round);
     if (tally.unfair)
@@ -286,7 +355,7 @@ static struct result judge_round(struct subject *subject, const struct batch *ba
     if (tally.accepted > 1 &&
         !(keyed ? counted(subject, tally) : counted_without_key(subject, tally, batch)))
         return unknown(NO_IDS);
-    return kept("one effect in each of %u round%s of %zu", round, plural(round), batch->count);
+    return judge_records(subject, batch, defect, round);
 }
 
 struct result check_race(struct subject *subject)

@@ -33,3 +33,12 @@ struct result check_race(struct subject *subject);
 /* check_lookups.c */
 struct result check_shows_at_once(struct subject *subject, const struct sample *lookup);
 struct result check_never_sent(struct subject *subject, const struct sample *lookup);
+/* How many records in a lookup's list hold this write's ${n}. 0 if it cannot be asked or read. */
+size_t records_listed_by(struct subject *subject, const struct tool *lookup,
+                         const struct sent *write);
+/* The same from the first of the write's lookups that lists any. */
+struct records {
+    const struct tool *lookup;
+    size_t count;
+};
+struct records records_listed(struct subject *subject, const struct sent *write);

@@ -158,7 +158,7 @@ static void check_all(struct probing *probing, struct subject *subject)
     if (tool->key.at.name || (tool->promises.idempotent && !deletes))
         add_case(probing, tool, tool, "simultaneous copies", check_race(subject));
     check_lookups(probing, subject);
-    assume(probing, true, "each effect shows as its own id in the reply that made it");
+    assume(probing, true, "each effect shows as its own id in a reply, or as a record in a list");
     assume(probing, tool->promises.settles_within != FOREVER,
            "settles_within holds; a probe cannot delay a write inside the server");
 }
@@ -293,8 +293,7 @@ static json_t *finished_report_new(const struct probing *probing)
                      "remarks", probing->remarks);
 }
 
-/* Nine digits that differ from probe to probe, so that ${n} is new on a server that is not reset.
- */
+/* Nine random digits, so that ${n} is new on a server that is not reset. */
 static json_int_t first_serial(void)
 {
     char digits[8];

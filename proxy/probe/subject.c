@@ -7,6 +7,7 @@
 #include "simulator/judge.h"
 #include "support/json.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +58,11 @@ static bool key_is_quoted(const json_t *parts, struct selector at)
 bool batch_prepare(struct batch *batch, struct subject *subject, const struct recipe *recipe)
 {
     const struct sample *sample = subject->sample;
+    bool needs_header = (sample->key_at.name && sample->key_at.source == SOURCE_HEADER) ||
+                        (recipe->changed.name && recipe->changed.source == SOURCE_HEADER);
+    if (needs_header && text_equal(subject->tool->method, MCP_METHOD))
+        return error_set(&subject->err, "an MCP call has no headers of its own; put the key and "
+                                        "its scope in body. or meta.");
     /* Copies of one request must not differ by the second in which each was made. */
     const struct scope scope = { .serial = recipe->serial, .time = subject->prober->started };
     json_t *parts = sample_parts_new(sample, &scope, subject->prober->settings->headers);
@@ -73,7 +79,9 @@ bool batch_prepare(struct batch *batch, struct subject *subject, const struct re
     if (!request)
         return false;
     struct sent *sent = ARRAY_PUSH(batch->items, batch->count);
-    *sent = (struct sent){ .request = request, .call = call_new_as(subject->tool, request) };
+    *sent = (struct sent){ .request = request,
+                           .call = call_new_as(subject->tool, request),
+                           .serial = recipe->serial };
     return !subject->tool->key.at.name || text_equal(call_key(sent->call), recipe->key) ||
            error_set(&subject->err, "the sample has no place for a key in %s",
                      call_key_place(sent->call));
@@ -118,6 +126,16 @@ bool batch_send(struct batch *batch, struct subject *subject, const struct recip
     }
     free(requests);
     return ok;
+}
+
+bool batch_send_accepted(struct batch *batch, struct subject *subject, const struct recipe *recipe)
+{
+    if (!batch_send(batch, subject, recipe, 1))
+        return false;
+    const struct sent *sent = &batch->items[batch->count - 1];
+    return sent->answer == ANSWER_SUCCESS ||
+           error_set(&subject->err, "the server answered the sample with %s",
+                     quote_reply(subject->prober, sent).text);
 }
 
 /* Such a reply is about the caller, the address or the load, and says nothing of the key. */
@@ -319,13 +337,18 @@ struct quote quote_text(const struct prober *prober, const char *text)
     const struct message *headers = prober->settings->headers;
     char *safe = xmemdup(text, strnlen(text, QUOTE_SOURCE_CAP));
     for (size_t i = 0; i < headers->header_count; i++) {
-        const char *value = headers->headers[i].value;
-        for (; *value; value += strspn(value, " ;,=")) {
-            char *word = xmemdup(value, strcspn(value, " ;,="));
-            if (strlen(word) >= SHORTEST_SECRET)
-                safe = without(safe, word);
-            value += strlen(word);
-            free(word);
+        if (strlen(headers->headers[i].value) >= SHORTEST_SECRET)
+            safe = without(safe, headers->headers[i].value);
+        /* Its pieces too, since a reply may escape what stands between: / as \/ or %2F. */
+        for (const char *value = headers->headers[i].value; *value;) {
+            size_t len = 0;
+            while (isalnum((unsigned char)value[len]) || (value[len] && strchr("-_.", value[len])))
+                len++;
+            char *piece = xmemdup(value, len);
+            if (len >= SHORTEST_SECRET)
+                safe = without(safe, piece);
+            free(piece);
+            value += len ? len : 1;
         }
     }
     char *masked = secrets_mask_text(prober->secrets, safe, strlen(safe), NULL);

@@ -42,6 +42,7 @@ struct subject {
 struct sent {
     struct message *request, *reply;
     struct call *call;
+    json_int_t serial;
     enum answer answer;
     char *id; /* of its effect, or NULL */
 };
@@ -71,6 +72,8 @@ bool batch_prepare(struct batch *batch, struct subject *subject, const struct re
 /* Adds so many copies of it, sent together. */
 bool batch_send(struct batch *batch, struct subject *subject, const struct recipe *recipe,
                 size_t copies);
+/* Adds one, and fails unless the server accepts it. */
+bool batch_send_accepted(struct batch *batch, struct subject *subject, const struct recipe *recipe);
 struct tally batch_tally(const struct batch *batch);
 void batch_release(struct batch *batch);
 

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 from xml.etree import ElementTree
 
 import pytest
@@ -14,6 +14,7 @@ from e2e import mcp_server
 from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refused
 
 SAMPLE = 'sample: {body: {amount: 5, order: "o-${n}"}}'
+FORMS = ["text", "json", "junit", "markdown", "html"]
 TOOLS = """
     pay:
       http: POST /pay
@@ -35,6 +36,7 @@ class Till:
 
     def __init__(self, upstream, *defects):
         self.defects, self.made, self.keys, self.lock = defects, [], {}, threading.Lock()
+        self.held, self.cache = set(), {}
         upstream.routes.update({"POST /pay": self.pay, "GET /pay": self.list,
                                 "GET /status": self.status})
 
@@ -44,15 +46,20 @@ class Till:
     def answer(self, request):
         key = request.headers["Idempotency-Key"].strip('"')
         if "auth" in self.defects and request.headers.get("X-Pass") != "open-sesame-4711":
-            return 401, {"error": f"{request.headers.get('X-Pass')} will not do"}
+            return 401, {"error": f"{quote(request.headers['X-Pass'], safe='')} will not do"}
         if "fixed_amount" in self.defects and json.loads(request.body)["amount"] != 5:
             return 400, {"error": "only 5"}
+        if "runs_out" in self.defects and len(self.made) >= 4:
+            return 402, {"error": "no credit left"}
         if "scoped" in self.defects:
             key = key, request.headers.get("Tenant")
         with self.lock:
             known = None if "ignores_key" in self.defects else self.keys.get(key)
             if not known and "races" not in self.defects:
                 self.keys[key] = request.body, None
+            if known and "holds_key" in self.defects and key not in self.held:
+                self.held.add(key)
+                return 409, {"error": "still running"}
         if known and known[0] != request.body and "replays_any" not in self.defects:
             return 422, {"error": "another payload"}
         if known and not known[1]:
@@ -63,8 +70,13 @@ class Till:
             return 201, known[1]
         time.sleep(0.005)  # the work, which is the window of the race
         with self.lock:
-            self.made.append({"id": 7 if "one_id" in self.defects else len(self.made) + 100})
+            self.made.append({"id": 7 if "one_id" in self.defects else len(self.made) + 100,
+                              "request": request.body.decode()})
             reply = {} if "no_id" in self.defects else self.made[-1]
+            if "two_entries" in self.defects:
+                self.made.append({**reply, "id": -reply["id"]})
+            if "hides" in self.defects and key in self.keys:
+                return 409, {"error": "the key's unique index refused it, after the work"}
             self.keys[key] = request.body, {**reply, "ok": True}
             return 201, self.keys[key][1]
 
@@ -74,6 +86,8 @@ class Till:
     def status(self, handler):
         key = dict(parse_qsl(handler.received.target.partition("?")[2]))["key"]
         known = key in self.keys or (key, None) in self.keys or "always_done" in self.defects
+        if "caches" in self.defects:
+            known = self.cache.setdefault(key, known)
         handler.reply(200, {"state": "done" if known else "absent"})
 
 
@@ -120,16 +134,35 @@ def test_a_correct_server_passes(trap, upstream):
                      ("pay: simultaneous copies", "key_not_honoured", "race")}),
     ("races", {("pay: simultaneous copies", "key_not_honoured", "race")}),
     ("replays_any", {("pay: another payload", "key_mismatch", "replayed")}),
+    ("races hides", {("pay: simultaneous copies", "key_not_honoured", "race")}),
+    ("replays_any holds_key", {("pay: another payload", "key_mismatch", "replayed")}),
+    ("caches", {("status: shows a write at once", "lookup_stale", "missed")}),
     ("lags", {("payments: shows a write at once", "lookup_stale", "missed")}),
     ("rejects", {("pay: same key", "key_repeat", "rejected")}),
     ("always_done", {("status: a write never sent", "lookup_wrong", "never_sent")}),
 ])
 def test_each_defect_is_caught(trap, upstream, defect, findings):
-    till = Till(upstream, defect)
+    till = Till(upstream, *defect.split())
     report = probe_till(trap, upstream, status=FINDINGS)
     assert (broken(report), unknown(report)) == (findings, {})
     doubled = len(till.made) > len(till.keys)
-    assert doubled == (defect in ("ignores_key", "races"))
+    assert doubled == (defect in ("ignores_key", "races", "races hides"))
+
+
+@pytest.mark.parametrize("quirk", ["holds_key", "two_entries"])
+def test_a_quirk_is_no_defect(trap, upstream, quirk):
+    Till(upstream, quirk)
+    probe_till(trap, upstream, "--rounds", 2, status=PASSED)
+
+
+def test_a_state_that_is_not_about_one_write_shows_nothing(trap, upstream):
+    upstream.routes["GET /last"] = lambda handler: handler.reply(200, {"state": "done"})
+    contract = trap.contract(f"""
+        pay: {{http: POST /pay, {SAMPLE}}}
+        last: {{http: GET /last, looks_up: pay, evidence: fresh, state: reply.state,
+                answers: {{committed: done}}}}""")
+    report = probe(trap, *contract, "--upstream", upstream.url, status=UNJUDGED)
+    assert_mentions(unknown(report)["last: shows a write at once"], "an earlier write")
 
 
 @pytest.mark.parametrize("defect, key", [("replays_any", "mismatch: replay"),
@@ -148,6 +181,7 @@ def test_it_is_the_contract_that_counts(trap, upstream, defect, key):
     (["fixed_amount", "replays_any"], "sample: {body: {amount: 5}}", "pay: another payload",
      "${n}"),
     (["fixed_amount"], "sample: {body: {amount: 1000}}", "pay: its sample", "only 5"),
+    (["runs_out", "replays_any"], SAMPLE, "pay: another payload", "no credit"),
     (["crashes"], SAMPLE, "pay: simultaneous copies", "500"),
     ([], "", "pay: its sample", "--from"),
 ])
@@ -186,9 +220,13 @@ def test_idempotent_writes(trap, upstream):
 def test_headers_reach_the_server_and_never_the_report(trap, upstream):
     Till(upstream, "auth")
     probe_till(trap, upstream, "--header", "X-Pass: open-sesame-4711", status=PASSED)
-    report = probe_till(trap, upstream, "--header", "X-Pass: wrong-word-0815", status=UNJUDGED)
+    report = probe_till(trap, upstream, "--header", "X-Pass: wrong/word+0815", "--out", "out",
+                        *(f"--report={form}=out/{form}" for form in FORMS), status=UNJUDGED)
     assert_mentions(unknown(report)["pay: its sample"], "401", "--header", "will not do")
-    assert "wrong-word" not in json.dumps(report)
+    files = {path.name: path.read_text() for path in (trap.folder / "out").iterdir()}
+    assert set(files) == {"report.json", *FORMS}
+    assert all("will not do" in " ".join(text.split()) for text in files.values())
+    assert not [name for name, text in files.items() if "0815" in text or "wrong%" in text]
 
 
 @pytest.mark.parametrize("contract", ["ietf", None])
@@ -225,6 +263,12 @@ def test_mcp(trap, upstream, transport, quirks, status):
     assert not unknown(probe(trap, *contract, *server, status=status))
     keys = [json.loads(line)["idempotency_key"] for line in ledger.read_text().splitlines()]
     assert (len(keys) == len(set(keys))) == (status == PASSED)
+
+
+def test_an_mcp_key_that_cannot_be_sent_is_no_finding(trap):
+    contract = trap.contract("note: {mcp: create_note, key: {at: header.Key}, sample: {}}")
+    report = probe(trap, *contract, "--", "true", status=UNJUDGED)
+    assert_mentions(unknown(report)["note: its sample"], "no headers")
 
 
 @pytest.mark.parametrize("contract, tools", [
