@@ -16,7 +16,7 @@ enum { IDLE_CAP = 256, BODY_SLICE = 128 << 10 };
  * it ran. Servers wait longer than this before they do. */
 #define WRITE_IDLE_LIMIT SECOND
 /* After this long, a close may have come that the event loop has not yet seen. */
-#define UNCHECKED_IDLE_LIMIT MILLISECOND
+#define UNCHECKED_IDLE_LIMIT (20 * MILLISECOND)
 
 struct origin {
     struct event_base *base;

@@ -105,7 +105,7 @@ bool stream_poll(struct stream *stream)
         return shake_hands(stream);
     char data[READ_SIZE];
     ssize_t got = stream->tls ? tls_read(stream->tls, data, sizeof(data))
-                              : read(stream->fd, data, sizeof(data));
+                              : recv(stream->fd, data, sizeof(data), 0);
     if (got > 0) {
         stream->watcher->data(stream->context, data, (size_t)got);
         return true;
@@ -137,8 +137,9 @@ static ssize_t write_both(struct stream *stream, const void *data, size_t len)
     };
     if (!parts[0].iov_len && !len)
         return 0;
+    struct msghdr both = { .msg_iov = parts, .msg_iovlen = len ? 2 : 1 };
     ssize_t took = stream->tls ? tls_write(stream->tls, parts[0].iov_base, parts[0].iov_len)
-                               : writev(stream->fd, parts, len ? 2 : 1);
+                               : sendmsg(stream->fd, &both, 0);
     return took < 0 && must_wait(errno) ? 0 : took;
 }
 

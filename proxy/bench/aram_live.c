@@ -113,7 +113,6 @@ static bool run_client(struct aram_live *live, const struct relay_settings *sett
         server_free(live->server);
         live->server = NULL;
     }
-    route_close(live->route);
     relay_free(relay);
     route_free(live->route);
     live->route = NULL;

@@ -206,8 +206,6 @@ static void close_listeners(struct fronts *fronts)
         server_free(front->server);
         front->server = NULL;
     }
-    for (size_t i = 0; i < fronts->count; i++)
-        route_close(fronts->list[i].route);
 }
 
 struct fronts *fronts_new_at(struct event_base *base, struct relay *relay, struct network *network,

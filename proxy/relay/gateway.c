@@ -184,8 +184,6 @@ void gateway_close(struct gateway *gateway, bool called)
 {
     passages_free(gateway->passages);
     gateway->passages = NULL;
-    for (size_t i = 0; i < gateway->route_count; i++)
-        route_close(gateway->routes[i]);
     /* Some clients check a certificate only after the handshake. But pools also open connections
      * that they never use, so this counts only against a host that got no call at all. */
     for (size_t i = 0; i < gateway->network->host_count; i++)

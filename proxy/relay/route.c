@@ -66,11 +66,6 @@ void route_offer(struct route *route, struct exchange *exchange, struct message 
         http_offer(route, exchange, request);
 }
 
-void route_close(struct route *route)
-{
-    (void)route;
-}
-
 void route_free(struct route *route)
 {
     mcp_http_free(route->mcp);

@@ -27,7 +27,5 @@ bool route_is_mcp_path(const struct route *route, const char *target);
 void route_aim_at_mcp(const struct route *route, struct message *request);
 /* Rewrites a Location that names the upstream, which would lead the agent round the proxy. */
 void route_keep_location_inside(const struct route *route, struct message *head);
-/* After its listener has been closed. */
-void route_close(struct route *route);
-/* After the relay has been freed. */
+/* After its listener and the relay have been freed. */
 void route_free(struct route *route);

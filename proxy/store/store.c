@@ -16,9 +16,10 @@
 #define SMALLEST_MAP ((size_t)16 << 20)
 
 /* Table keys are big-endian, so that LMDB's order is the numbers' order:
- *     records   trace, order              -> record
- *     keys      trace, key digest, order  -> nothing */
-enum { TRACE_SIZE = 4, ORDER_SIZE = 8, LEDGER_SIZE = TRACE_SIZE + sizeof(struct digest) + 8 };
+ *     records   trace, order -> record
+ *     keys      trace, order -> key digest
+ * Both grow at their end. In the order of the digests, each write would dirty a page of its own. */
+enum { TRACE_SIZE = 4, ORDER_SIZE = 8, PLACE_SIZE = TRACE_SIZE + ORDER_SIZE };
 
 struct store {
     char *path, *lock_path;
@@ -44,6 +45,13 @@ static uint64_t get_number(const unsigned char *at, size_t size)
     while (size-- > 0)
         number = number << 8 | *at++;
     return number;
+}
+
+static MDB_val place_of(unsigned char place[PLACE_SIZE], uint32_t trace, uint64_t order)
+{
+    put_number(place, TRACE_SIZE, trace);
+    put_number(place + TRACE_SIZE, ORDER_SIZE, order);
+    return (MDB_val){ PLACE_SIZE, place };
 }
 
 static struct store *store_new(char *path, bool writable)
@@ -186,22 +194,25 @@ uint64_t store_tick(struct store *store)
     return ++store->tick;
 }
 
+static void put(struct store *store, MDB_dbi table, uint32_t trace, uint64_t order, MDB_val value)
+{
+    unsigned char place[PLACE_SIZE];
+    MDB_val key = place_of(place, trace, order);
+    if (trace > store->last_trace)
+        store->last_trace = trace;
+    if (!begin(store))
+        store->failure =
+            mdb_put(store->txn, table, &key, &value, trace == store->last_trace ? MDB_APPEND : 0);
+}
+
 uint64_t store_append(struct store *store, const struct record *record)
 {
     enum { SCRATCH_KEPT = 1 << 16 };
     uint64_t order = store_tick(store);
-    if (begin(store))
-        return order;
-    unsigned char key[TRACE_SIZE + ORDER_SIZE];
-    put_number(key, TRACE_SIZE, record->trace);
-    put_number(key + TRACE_SIZE, ORDER_SIZE, order);
-    if (record->trace > store->last_trace)
-        store->last_trace = record->trace;
     buffer_clear(&store->scratch);
     record_encode(record, &store->scratch);
-    store->failure = mdb_put(store->txn, store->records, &(MDB_val){ sizeof(key), key },
-                             &(MDB_val){ store->scratch.len, store->scratch.data },
-                             record->trace == store->last_trace ? MDB_APPEND : 0);
+    put(store, store->records, record->trace, order,
+        (MDB_val){ store->scratch.len, store->scratch.data });
     if (store->scratch.room > SCRATCH_KEPT)
         buffer_release(&store->scratch);
     return order;
@@ -215,13 +226,7 @@ void store_note(struct store *store, uint32_t trace, enum record_kind kind, json
 
 void store_add_key(struct store *store, uint32_t trace, uint64_t order, struct digest key)
 {
-    unsigned char entry[LEDGER_SIZE];
-    put_number(entry, TRACE_SIZE, trace);
-    memcpy(entry + TRACE_SIZE, &key, sizeof(key));
-    put_number(entry + LEDGER_SIZE - ORDER_SIZE, ORDER_SIZE, order);
-    if (!begin(store))
-        store->failure = mdb_put(store->txn, store->keys, &(MDB_val){ sizeof(entry), entry },
-                                 &(MDB_val){ 0, entry }, 0);
+    put(store, store->keys, trace, order, (MDB_val){ sizeof(key), &key });
 }
 
 static const char *remedy(int failure)
@@ -254,23 +259,26 @@ bool store_sync(struct store *store, struct error *err)
 }
 
 /* False if the entry is damaged. */
-typedef bool entry_visitor(void *context, const unsigned char *key, size_t key_size, MDB_val value);
+typedef bool entry_visitor(void *context, uint64_t order, MDB_val value);
 
 static bool scan_table(struct store *store, MDB_dbi table, uint32_t trace, entry_visitor *visit,
                        void *context, struct error *err)
 {
-    unsigned char prefix[TRACE_SIZE];
-    put_number(prefix, TRACE_SIZE, trace);
-    MDB_val key = { TRACE_SIZE, prefix }, value;
+    unsigned char first[PLACE_SIZE];
+    MDB_val key = place_of(first, trace, 0), value;
     MDB_cursor *cursor = NULL;
     int code = begin(store);
     if (!code)
         code = mdb_cursor_open(store->txn, table, &cursor);
     for (MDB_cursor_op step = MDB_SET_RANGE; !code; step = MDB_NEXT) {
         code = mdb_cursor_get(cursor, &key, &value, step);
-        if (!code && key.mv_size >= TRACE_SIZE && memcmp(key.mv_data, prefix, TRACE_SIZE) != 0)
+        if (!code && key.mv_size != PLACE_SIZE)
+            code = MDB_CORRUPTED;
+        if (!code && get_number(key.mv_data, TRACE_SIZE) != trace)
             code = MDB_NOTFOUND;
-        if (!code && !visit(context, key.mv_data, key.mv_size, value))
+        if (!code &&
+            !visit(context, get_number((unsigned char *)key.mv_data + TRACE_SIZE, ORDER_SIZE),
+                   value))
             code = MDB_CORRUPTED;
     }
     mdb_cursor_close(cursor);
@@ -282,21 +290,19 @@ static bool scan_table(struct store *store, MDB_dbi table, uint32_t trace, entry
 
 struct scan {
     uint32_t trace;
-    record_visitor *visit_record;
-    key_visitor *visit_key;
+    record_visitor *visit;
     void *context;
 };
 
-static bool visit_record(void *context, const unsigned char *key, size_t key_size, MDB_val value)
+static bool visit_record(void *context, uint64_t order, MDB_val value)
 {
     const struct scan *scan = context;
     struct record record;
-    if (key_size != TRACE_SIZE + ORDER_SIZE ||
-        !record_decode(value.mv_data, value.mv_size, &record))
+    if (!record_decode(value.mv_data, value.mv_size, &record))
         return false;
     record.trace = scan->trace;
-    record.order = get_number(key + TRACE_SIZE, ORDER_SIZE);
-    scan->visit_record(scan->context, &record);
+    record.order = order;
+    scan->visit(scan->context, &record);
     record_release(&record);
     return true;
 }
@@ -304,38 +310,55 @@ static bool visit_record(void *context, const unsigned char *key, size_t key_siz
 bool store_scan(struct store *store, uint32_t trace, record_visitor *visit, void *context,
                 struct error *err)
 {
-    struct scan scan = { .trace = trace, .visit_record = visit, .context = context };
+    struct scan scan = { .trace = trace, .visit = visit, .context = context };
     return scan_table(store, store->records, trace, visit_record, &scan, err);
 }
 
-static bool visit_key(void *context, const unsigned char *entry, size_t size, MDB_val value)
+struct ledger {
+    struct ledger_entry {
+        struct digest key;
+        uint64_t order;
+    } * entries;
+    size_t count;
+};
+
+static bool gather_key(void *context, uint64_t order, MDB_val value)
 {
-    (void)value;
-    const struct scan *scan = context;
-    struct digest key;
-    if (size != LEDGER_SIZE)
+    struct ledger *ledger = context;
+    struct ledger_entry entry = { .order = order };
+    if (value.mv_size != sizeof(entry.key))
         return false;
-    memcpy(&key, entry + TRACE_SIZE, sizeof(key));
-    scan->visit_key(scan->context, key, get_number(entry + LEDGER_SIZE - ORDER_SIZE, ORDER_SIZE));
+    memcpy(&entry.key, value.mv_data, sizeof(entry.key));
+    *ARRAY_PUSH(ledger->entries, ledger->count) = entry;
     return true;
+}
+
+static int by_key_then_order(const void *left, const void *right)
+{
+    const struct ledger_entry *a = left, *b = right;
+    int keys = memcmp(&a->key, &b->key, sizeof(a->key));
+    return keys ? keys : (a->order > b->order) - (a->order < b->order);
 }
 
 bool store_scan_keys(struct store *store, uint32_t trace, key_visitor *visit, void *context,
                      struct error *err)
 {
-    struct scan scan = { .visit_key = visit, .context = context };
-    return scan_table(store, store->keys, trace, visit_key, &scan, err);
+    struct ledger ledger = { 0 };
+    bool ok = scan_table(store, store->keys, trace, gather_key, &ledger, err);
+    if (ledger.count)
+        qsort(ledger.entries, ledger.count, sizeof(*ledger.entries), by_key_then_order);
+    for (size_t i = 0; ok && i < ledger.count; i++)
+        visit(context, ledger.entries[i].key, ledger.entries[i].order);
+    free(ledger.entries);
+    return ok;
 }
 
 struct message *store_message(struct store *store, uint32_t trace, uint64_t order)
 {
-    unsigned char key[TRACE_SIZE + ORDER_SIZE];
-    put_number(key, TRACE_SIZE, trace);
-    put_number(key + TRACE_SIZE, ORDER_SIZE, order);
-    MDB_val value;
+    unsigned char place[PLACE_SIZE];
+    MDB_val key = place_of(place, trace, order), value;
     struct record record;
-    if (begin(store) ||
-        mdb_get(store->txn, store->records, &(MDB_val){ sizeof(key), key }, &value) ||
+    if (begin(store) || mdb_get(store->txn, store->records, &key, &value) ||
         !record_decode(value.mv_data, value.mv_size, &record))
         return NULL;
     struct message *message = record_take_message(&record);

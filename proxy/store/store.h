@@ -25,7 +25,7 @@ uint64_t store_tick(struct store *store);
 uint64_t store_append(struct store *store, const struct record *record);
 /* Appends a RECORD_NOTE or RECORD_END. Takes the reference. */
 void store_note(struct store *store, uint32_t trace, enum record_kind kind, json_t *note);
-/* Enters the request record at `order` in the ledger, under its key's digest. */
+/* Enters the request record just appended in the ledger, with its key's digest. */
 void store_add_key(struct store *store, uint32_t trace, uint64_t order, struct digest key);
 /* After this the records survive the process, even a SIGKILL. */
 bool store_commit(struct store *store, struct error *err);

@@ -275,7 +275,7 @@ static void a_write_avoids_a_closed_connection(void **state)
     /* This time the loop has had no turn in which to see the close. */
     fill_pool();
     hang_up();
-    now += 2 * MILLISECOND;
+    now += 50 * MILLISECOND;
     fetch(request_new("POST", "/"));
     accept_request();
     answer();
