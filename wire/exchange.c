@@ -149,7 +149,10 @@ void exchange_truncate(struct exchange *exchange, const struct message *reply)
 
 void exchange_close(struct exchange *exchange)
 {
-    connection_close(exchange->connection);
+    if (exchange->framing == REPLY_UNTIL_CLOSE)
+        connection_reset(exchange->connection);
+    else
+        connection_close(exchange->connection);
 }
 
 void exchange_reset(struct exchange *exchange)

@@ -18,12 +18,18 @@ bool lines_feed(struct lines *lines, const char *data, size_t len, line_handler 
 void lines_release(struct lines *lines);
 
 struct sse {
-    struct lines lines;
-    struct buffer raw;  /* the event as it came, with the blank line that ended it */
+    struct buffer raw;  /* the event's lines, the blank one too, each ended by LF */
     struct buffer data; /* its data lines, joined */
-    char *last_id;      /* from this event or an earlier one; or NULL */
+    char *last_id;      /* from this event or an earlier one; NULL or "" if there is none */
+    int64_t retry;      /* how long the server wants a client to wait before resuming; or 0 */
+
+    /* Private. */
+    struct lines lines;
+    char *next_id;
+    bool begun, after_cr;
 };
 
+/* A comment between events, which keeps a stream alive, comes at once as an event with no data. */
 typedef void sse_handler(void *context, const struct sse *event);
 /* False if an event exceeds LINE_CAP. */
 bool sse_feed(struct sse *sse, const char *data, size_t len, sse_handler *handle, void *context);

@@ -3,15 +3,51 @@
 #include "contracts/exact.h"
 #include "support/json.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define LISTING_ID "retrytrap-tools-"
 #define PROTOCOL_META "io.modelcontextprotocol/"
 
+/* Whether an escape for one half of a surrogate pair starts here. Its second digit says which. */
+static bool is_surrogate(const char *at, const char *digits)
+{
+    return text_starts(at, "\\u") && (at[2] == 'd' || at[2] == 'D') &&
+           isxdigit((unsigned char)at[3]) && strchr(digits, at[3]) &&
+           isxdigit((unsigned char)at[4]) && isxdigit((unsigned char)at[5]);
+}
+
+/* JSON allows half a surrogate pair, and JavaScript writes one for text that was cut in an emoji.
+ * jansson refuses it, so it is read as U+FFFD. */
+static json_t *parse_with_halves(const char *data, size_t len)
+{
+    enum { ESCAPE_LEN = 6 };
+    char *copy = xmemdup(data, len);
+    bool mended = false;
+    for (char *at = copy; (at = strchr(at, '\\')) && at[1]; at += 2) {
+        if (is_surrogate(at, "89abAB") && is_surrogate(at + ESCAPE_LEN, "cdefCDEF")) {
+            at += ESCAPE_LEN;
+        } else if (is_surrogate(at, "89abcdefABCDEF")) {
+            at[2] = at[3] = at[4] = 'f';
+            at[5] = 'd';
+            mended = true;
+        }
+    }
+    json_t *value = mended ? exact_parse(copy, len) : NULL;
+    free(copy);
+    return value;
+}
+
+static json_t *parse(const char *data, size_t len)
+{
+    json_t *value = exact_parse(data, len);
+    return value || !len ? value : parse_with_halves(data, len);
+}
+
 json_t *mcp_parse(const char *data, size_t len)
 {
-    json_t *batch = exact_parse(data, len);
+    json_t *batch = parse(data, len);
     bool ok = mcp_count(batch) > 0;
     for (size_t i = 0; ok && i < mcp_count(batch); i++)
         ok = jget_is(mcp_at(batch, i), "jsonrpc", "2.0");
@@ -38,15 +74,19 @@ void mcp_dump(struct buffer *out, const json_t *message)
 
 bool mcp_knows_method(const json_t *message)
 {
-    static const char *const starts[] = { "initialize",     "ping",       "server/discover",
-                                          "tools/",         "resources/", "prompts/",
-                                          "notifications/", "logging/",   "completion/",
-                                          "subscriptions/" };
+    static const char *const methods[] = {
+        "initialize",          "ping",
+        "server/discover",     "subscriptions/listen",
+        "tools/list",          MCP_METHOD,
+        "resources/list",      "resources/templates/list",
+        "resources/read",      "resources/subscribe",
+        "prompts/list",        "resources/unsubscribe",
+        "prompts/get",         "logging/setLevel",
+        "completion/complete", NULL,
+    };
     const char *method = jget_text(message, "method");
-    for (size_t i = 0; method && i < COUNT(starts); i++)
-        if (strchr(starts[i], '/') ? text_starts(method, starts[i]) : text_equal(method, starts[i]))
-            return true;
-    return false;
+    return method && (word_index(methods, method) >= 0 ||
+                      (text_starts(method, "notifications/") && !mcp_is_request(message)));
 }
 
 bool mcp_is_request(const json_t *message)
@@ -56,7 +96,8 @@ bool mcp_is_request(const json_t *message)
 
 bool mcp_is_response(const json_t *message)
 {
-    return json_object_get(message, "result") || json_object_get(message, "error");
+    return !jget_text(message, "method") &&
+           (json_object_get(message, "result") || json_object_get(message, "error"));
 }
 
 static json_t *parameter(const json_t *message, const char *name)
@@ -127,6 +168,13 @@ static bool merely_wraps_text(const json_t *structured)
            !exact_number(json_object_get(structured, "result"));
 }
 
+/* NULL unless its text is JSON. */
+static json_t *block_value(const json_t *block)
+{
+    const json_t *text = json_object_get(block, "text");
+    return parse(json_string_value(text), json_string_length(text));
+}
+
 /* What a result says: its structured content, else its text, as JSON where that is what it holds.
  */
 static json_t *result_value(const json_t *result)
@@ -137,12 +185,11 @@ static json_t *result_value(const json_t *result)
     json_t *values = json_array(), *texts = json_array();
     size_t index;
     json_array_foreach (json_object_get(result, "content"), index, block) {
-        json_t *text = json_object_get(block, "text");
-        json_t *value = exact_parse(json_string_value(text), json_string_length(text));
+        json_t *value = block_value(block);
         if (json_is_object(value) || json_is_array(value))
             json_array_append(values, value);
         else
-            json_array_append(texts, text);
+            json_array_append(texts, json_object_get(block, "text"));
         json_decref(value);
     }
     json_t *chosen = json_array_size(values) || !json_array_size(texts) ? values : texts;
@@ -172,7 +219,10 @@ static int error_status(const json_t *error)
 
 struct message *mcp_reply_new(const json_t *response)
 {
-    json_t *result = json_object_get(response, "result");
+    /* Some servers send both members, one of them null. */
+    json_t *result = json_is_object(json_object_get(response, "error"))
+                         ? NULL
+                         : json_object_get(response, "result");
     bool more = jget_is(result, "resultType", "input_required");
     struct message *reply = reply_new(!result ? error_status(json_object_get(response, "error"))
                                       : more  ? MCP_CONTINUE
@@ -181,8 +231,8 @@ struct message *mcp_reply_new(const json_t *response)
     json_t *task = jget_is(result, "resultType", "task") ? result : json_object_get(result, "task");
     json_t *value = !result ? json_pack("{s:O?}", "error", json_object_get(response, "error"))
                     : more  ? json_object()
-                    : task  ? json_incref(task)
-                            : result_value(result);
+                    : json_is_object(task) ? json_incref(task)
+                                           : result_value(result);
     set_body(reply, value);
     json_decref(value);
     return reply;
@@ -196,11 +246,49 @@ json_t *mcp_result_new(const json_t *request, json_t *result)
                      "result", result);
 }
 
+json_t *mcp_pong_new(const json_t *ping)
+{
+    /* Some peers refuse any member in this result. */
+    return json_pack("{s:s,s:O?,s:{}}", "jsonrpc", "2.0", "id", json_object_get(ping, "id"),
+                     "result");
+}
+
 json_t *mcp_error_new(const json_t *request, int code, const char *text)
 {
     return json_pack("{s:s,s:O?,s:{s:i,s:o}}", "jsonrpc", "2.0", "id",
                      json_object_get(request, "id"), "error", "code", code, "message",
                      jstring(text));
+}
+
+/* A list, bare or as Python's servers wrap it; or NULL. */
+static json_t *list_in(json_t *value)
+{
+    json_t *list = json_object_size(value) == 1 ? json_object_get(value, "result") : value;
+    return json_is_array(list) ? list : NULL;
+}
+
+/* Whether a result gives each item of its list a block, as the official Python server does. */
+static bool is_itemised(const json_t *result)
+{
+    const json_t *blocks = json_object_get(result, "content");
+    json_t *value = result_value(result), *first = block_value(json_array_get(blocks, 0));
+    bool itemised = json_array_size(list_in(value)) == json_array_size(blocks) &&
+                    json_equal(json_array_get(list_in(value), 0), first);
+    json_decref(value);
+    json_decref(first);
+    return itemised;
+}
+
+static json_t *blocks_of(const json_t *list)
+{
+    json_t *blocks = json_array();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        struct buffer text = { 0 };
+        exact_dump(&text, json_array_get(list, i));
+        json_array_append_new(blocks, json_pack("{s:s,s:o}", "type", "text", "text",
+                                                jstring_adopt(buffer_take(&text))));
+    }
+    return blocks;
 }
 
 json_t *mcp_response_new(const json_t *call, const struct message *reply, const json_t *like)
@@ -220,6 +308,8 @@ json_t *mcp_response_new(const json_t *call, const struct message *reply, const 
         json_object_set_new(result, "structuredContent", json_pack("{s:O}", "result", text));
     else if (like ? structured != NULL : json_is_object(value))
         json_object_set(result, "structuredContent", value);
+    if (!failed && list_in(value) && is_itemised(json_object_get(like, "result")))
+        json_object_set_new(result, "content", blocks_of(list_in(value)));
     json_decref(value);
     return mcp_result_new(call, result);
 }

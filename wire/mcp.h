@@ -23,7 +23,8 @@ json_t *mcp_at(json_t *batch, size_t index);
 /* Adds the message as one line, without the line's end. */
 void mcp_dump(struct buffer *out, const json_t *message);
 
-/* Whether a method is one of MCP's, and not of some other JSON-RPC API. */
+/* Whether a method is one of MCP's, and not of some other JSON-RPC API. Those of tasks are left
+ * out, since A2A has the same names. */
 bool mcp_knows_method(const json_t *message);
 bool mcp_is_request(const json_t *message);
 bool mcp_is_response(const json_t *message);
@@ -44,6 +45,7 @@ NEVER_NULL struct message *mcp_reply_new(const json_t *response);
 json_t *mcp_response_new(const json_t *call, const struct message *reply, const json_t *like);
 /* Takes the reference to result. */
 json_t *mcp_result_new(const json_t *request, json_t *result);
+json_t *mcp_pong_new(const json_t *ping);
 json_t *mcp_error_new(const json_t *request, int code, const char *text);
 
 /* A tools/list request of our own, in the revision of this call. `cursor` may be NULL. */

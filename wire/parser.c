@@ -200,12 +200,16 @@ static void read_headers(struct parser *parser, char *cursor, const char *end)
 {
     struct options options;
     options.count = 0;
-    bool chunked = false;
+    bool chunked = false, has_host = false;
     while (cursor < end) {
         const char *name = next_string(&cursor);
         const char *value = cursor < end ? next_string(&cursor) : "";
         if (!header_is_hop_by_hop(name)) {
             message_add_header(parser->message, name, value);
+            bool is_host = (*name == 'H' || *name == 'h') && strcasecmp(name, "Host") == 0;
+            if (is_host && has_host && parser->kind == PARSE_REQUEST)
+                reject(parser, 400, "it has two Host headers");
+            has_host |= is_host;
         } else if (strcasecmp(name, "Connection") == 0) {
             add_options(parser, &options, value);
         } else if (strcasecmp(name, "Expect") == 0) {
@@ -271,8 +275,34 @@ static void expect_byte(struct parser *parser, char byte, char expected)
         reject(parser, 400, "a line or a chunk does not end in CRLF");
 }
 
-/* Runs http-parser up to its next pause. As distributions build it, it takes any byte where a
- * line feed must end the head or a chunk's size, and any two after a chunk; those are checked
+/* A line of the head may end in a bare LF (RFC 9112, section 2.2), but has no bare CR. */
+static void check_head(struct parser *parser, const char *at, const char *end)
+{
+    if (at == end)
+        return;
+    if (parser->last == '\r')
+        expect_byte(parser, *at, '\n');
+    parser->last = end[-1];
+    while ((at = memchr(at, '\r', (size_t)(end - at))) && ++at < end)
+        expect_byte(parser, *at, '\n');
+}
+
+/* The line that gives a chunk's size, or with `trailing` those after the last chunk. */
+static void check_chunk_lines(struct parser *parser, const char *at, const char *end, bool trailing)
+{
+    for (; at < end; parser->last = *at++) {
+        if (*at == '\n' || parser->last == '\r') {
+            expect_byte(parser, parser->last, '\r');
+            expect_byte(parser, *at, '\n');
+        }
+        parser->in_extension = *at == ';' || (parser->in_extension && *at != '\n');
+        if (!trailing && !parser->in_extension && parser->last == ' ' && *at != ' ' && *at != '\r')
+            reject(parser, 400, "a chunk's size is not one number");
+    }
+}
+
+/* Runs http-parser up to its next pause. As distributions build it, it takes any byte for the LF of
+ * several lines, any text after a chunk's size, and any two bytes after a chunk; those are checked
  * here. */
 static void run_library(struct parser *parser, struct bytes *input)
 {
@@ -283,9 +313,14 @@ static void run_library(struct parser *parser, struct bytes *input)
         expect_byte(parser, *input->data, parser->chunk_left == 2 ? '\r' : '\n');
         len = 1;
     }
+    bool trailing = parser->http.flags & F_TRAILING;
     size_t used = http_parser_execute(&parser->http, &callbacks, input->data, len);
     if (parser->chunk_left)
         parser->chunk_left -= used;
+    else if (parser->part != IN_BODY)
+        check_head(parser, input->data, input->data + used);
+    else if (parser->http.flags & F_CHUNKED)
+        check_chunk_lines(parser, input->data, input->data + used, trailing);
     /* Such a request has no blank line to wait for. */
     if (parser->http.http_major == 0 && parser->http.http_minor == 9)
         reject(parser, 400, "HTTP/0.9 is not supported");
@@ -298,9 +333,9 @@ static void run_library(struct parser *parser, struct bytes *input)
     if (parser->pause == AT_HEAD) {
         /* This pause leaves the last byte of the head unread. */
         expect_byte(parser, input->data[used], '\n');
+        parser->last = '\r';
         finish_head(parser);
     } else if (parser->pause == AT_CHUNK) {
-        expect_byte(parser, input->data[used - 1], '\n');
         parser->chunk_left = parser->http.content_length ? parser->http.content_length + 2 : 0;
     }
     consume(input, used);

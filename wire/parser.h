@@ -40,6 +40,8 @@ struct parser {
     enum parser_pause { AT_NOTHING, AT_HEAD, AT_CHUNK, AT_BODY, AT_END } pause;
     struct buffer text;  /* the head so far: method, target, names and values, parted by NULs */
     uint64_t chunk_left; /* counting the CRLF after the chunk */
+    char last;           /* of the bytes outside the body */
+    bool in_extension;   /* of a chunk's size */
 };
 
 /* Gets ready for a message. */

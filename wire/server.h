@@ -72,7 +72,8 @@ void exchange_reply(struct exchange *exchange, const struct message *reply);
 /* Sends the head and half the body, promising more, then closes. A reply that can have no body
  * (204, 304, any to HEAD) stops after its status line, with a reset. */
 void exchange_truncate(struct exchange *exchange, const struct message *reply);
-/* Closes in good order after what was written so far, leaving the reply unsent or unfinished. */
+/* Closes in good order after what was written so far, leaving the reply unsent or unfinished.
+ * Where that would pass for the end of the body, as in HTTP/1.0, it resets. */
 void exchange_close(struct exchange *exchange);
 /* Closes with a TCP reset. */
 void exchange_reset(struct exchange *exchange);

@@ -8,8 +8,6 @@
 
 static SSL_CTX *client_context;
 
-static const unsigned char protocols[] = "\x08http/1.1";
-
 static SSL_CTX *context_new(const SSL_METHOD *method)
 {
     SSL_CTX *context = allocated(SSL_CTX_new(method));
@@ -24,6 +22,7 @@ static SSL_CTX *context_new(const SSL_METHOD *method)
 
 void tls_load_trust(void)
 {
+    static const unsigned char protocols[] = "\x08http/1.1";
     if (client_context)
         return;
     client_context = context_new(TLS_client_method());
@@ -52,8 +51,9 @@ static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned 
                            const unsigned char *offered, unsigned offered_len, void *context)
 {
     (void)session, (void)context;
-    int result = SSL_select_next_proto((unsigned char **)chosen, chosen_len, protocols,
-                                       sizeof(protocols) - 1, offered, offered_len);
+    static const unsigned char spoken[] = "\x08http/1.1\x08http/1.0";
+    int result = SSL_select_next_proto((unsigned char **)chosen, chosen_len, spoken,
+                                       sizeof(spoken) - 1, offered, offered_len);
     return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 

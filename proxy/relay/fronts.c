@@ -193,6 +193,7 @@ static bool add_front(struct fronts *fronts, struct event_base *base, int port, 
         xformat(strchr(address, ':') ? "http://[%s]:%d" : "http://%s:%d", address, front->port);
     front->route = route_new(fronts->relay, named ? named->origin : network->upstream, front->url,
                              named ? named->name : NULL);
+    front->route->proxied = fronts->gateway;
     fronts->count++;
     return true;
 }
@@ -242,7 +243,7 @@ void fronts_variables(const struct fronts *fronts,
 {
     const struct front *first = fronts->list;
     set(context, "RETRYTRAP_URL", first->url);
-    set(context, "RETRYTRAP_MCP_URL", route_mcp_url(first->route));
+    set(context, "RETRYTRAP_MCP_URL", first->route->mcp_url);
     for (size_t i = 1; i < fronts->count; i++)
         set(context, fronts->network->named[i - 1].variable, fronts->list[i].url);
     if (fronts->gateway)

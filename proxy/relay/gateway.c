@@ -73,6 +73,7 @@ struct route *gateway_route(struct gateway *gateway, const struct url *to, struc
     if (host->is_real && !(origin = network_real_origin(network, gateway->base, to, err)))
         return NULL;
     struct route *route = route_new(gateway->relay, origin, to->text, host->name);
+    route->proxied = true;
     *ARRAY_PUSH(gateway->routes, gateway->route_count) = route;
     return route;
 }

@@ -29,7 +29,8 @@ static struct exchange *take_exchange(struct http_flight *http)
 static void on_head(void *context, struct message *head, int64_t length)
 {
     struct http_flight *http = context;
-    route_keep_location_inside(http->route, head);
+    route_keep_location_inside(http->route, head, http->route->url,
+                               http->flight.call->tool->role == ROLE_WRITE);
     http->reply = head;
     if (http->direct && http->exchange)
         exchange_begin(http->exchange, head, length);

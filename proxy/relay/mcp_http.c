@@ -2,8 +2,11 @@
 
 #include "fixtures/mcp_tools.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { ENDPOINTS_CAP = 1024 };
 
 static struct http_call *http_of(struct mcp_call *call)
 {
@@ -35,6 +38,8 @@ void visit_let_go(struct visit *visit)
 static void reply_empty(struct visit *visit, int status)
 {
     struct message *reply = reply_new(status);
+    if (status == 405)
+        message_add_header(reply, "Allow", "POST");
     exchange_reply(take_exchange(visit), reply);
     message_free(reply);
 }
@@ -121,7 +126,7 @@ static void drop(struct mcp_call *call, enum symptom symptom, const struct messa
 static void orphan(struct mcp_call *call)
 {
     /* The agent would have resumed this stream, and now cannot. */
-    if (!http_of(call)->leg && http_of(call)->resume_id) {
+    if (!http_of(call)->leg && http_of(call)->resume_id && !http_of(call)->resumption) {
         call->direct = false;
         leg_resume(http_of(call));
     }
@@ -133,6 +138,8 @@ static void destroy(struct mcp_call *call)
     if (http->leg)
         leg_detach(http->leg);
     visit_let_go(http->visit);
+    if (http->resumption)
+        event_free(http->resumption);
     free(http->resume_id);
     free(http);
 }
@@ -155,6 +162,7 @@ void mcp_http_free(struct mcp_http *mcp)
     for (size_t i = 0; i < mcp->farewell_count; i++)
         message_free(mcp->farewells[i]);
     free(mcp->farewells);
+    json_decref(mcp->endpoints);
     free(mcp);
 }
 
@@ -218,19 +226,43 @@ static void take_other(struct visit *visit)
     }
 }
 
-static bool is_mcp_post(const struct message *request, json_t *batch, bool marked)
+static bool at_endpoint(const struct mcp_http *mcp, const struct message *request)
 {
-    return batch && text_equal(request->method, "POST") &&
-           (marked || mcp_knows_method(mcp_at(batch, 0)) || mcp_is_response(mcp_at(batch, 0)));
+    return route_is_mcp_path(mcp->route, request->target) ||
+           (mcp->endpoints &&
+            json_object_getn(mcp->endpoints, request->target, strcspn(request->target, "?")));
 }
 
-static bool is_mcp_other(const struct mcp_http *mcp, const struct message *request, bool marked)
+/* These headers alone prove nothing: some MCP servers pass them on to the APIs that they call. */
+static bool is_marked_at_endpoint(const struct mcp_http *mcp, const struct message *request)
 {
-    const char *accept = message_header(request, "Accept");
+    return at_endpoint(mcp, request) && (message_header(request, MCP_SESSION_HEADER) ||
+                                         message_header(request, MCP_VERSION_HEADER));
+}
+
+/* What is taken for MCP and is no tool call goes unrecorded, so in doubt it is plain HTTP. */
+static bool is_mcp_post(const struct mcp_http *mcp, const struct message *request, json_t *batch)
+{
+    bool all_known = true;
+    for (size_t i = 0; i < mcp_count(batch); i++) {
+        const json_t *message = mcp_at(batch, i);
+        if (mcp_is_call(message))
+            return true;
+        all_known &=
+            mcp_is_response(message) ? at_endpoint(mcp, request) : mcp_knows_method(message);
+    }
+    return all_known || is_marked_at_endpoint(mcp, request);
+}
+
+static bool is_mcp_other(const struct mcp_http *mcp, const struct message *request)
+{
     if (text_equal(request->method, "DELETE"))
-        return marked;
-    return text_equal(request->method, "GET") && accept && strstr(accept, "text/event-stream") &&
-           (marked || route_is_mcp_path(mcp->route, request->target));
+        return is_marked_at_endpoint(mcp, request);
+    if (!text_equal(request->method, "GET") || !at_endpoint(mcp, request))
+        return false;
+    const char *accept = message_header(request, "Accept");
+    return (accept && strstr(accept, "text/event-stream")) ||
+           message_header(request, "Last-Event-ID");
 }
 
 bool mcp_http_offer(struct mcp_http *mcp, struct exchange *exchange, struct message *request)
@@ -238,16 +270,20 @@ bool mcp_http_offer(struct mcp_http *mcp, struct exchange *exchange, struct mess
     static const struct exchange_watcher watcher = { on_gone, on_drained };
     static const char mark[] = "\"jsonrpc\"";
     const struct buffer *body = &request->body;
-    bool marked =
-        message_header(request, MCP_SESSION_HEADER) || message_header(request, MCP_VERSION_HEADER);
-    json_t *batch = text_find(body->data, body->len, mark, sizeof(mark) - 1)
+    json_t *batch = text_equal(request->method, "POST") &&
+                            text_find(body->data, body->len, mark, sizeof(mark) - 1)
                         ? mcp_parse(body->data, body->len)
                         : NULL;
-    bool posts = is_mcp_post(request, batch, marked);
-    if (!posts && !is_mcp_other(mcp, request, marked)) {
+    bool posts = batch && is_mcp_post(mcp, request, batch);
+    if (!posts && !is_mcp_other(mcp, request)) {
         json_decref(batch);
         return false;
     }
+    if (!mcp->endpoints)
+        mcp->endpoints = json_object();
+    if (json_object_size(mcp->endpoints) < ENDPOINTS_CAP)
+        json_object_setn_new_nocheck(mcp->endpoints, request->target, strcspn(request->target, "?"),
+                                     json_true());
     route_aim_at_mcp(mcp->route, request);
     struct visit *visit = xmalloc(sizeof(*visit));
     *visit = (struct visit){ .mcp = mcp, .exchange = exchange, .request = request, .users = 1 };

@@ -2,13 +2,17 @@
  * the call that it carried, since a stream goes on after the response in it. */
 #include "proxy/relay/mcp_legs.h"
 
+#include "support/clock.h"
 #include "wire/lines.h"
 
+#include <event2/event.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MOST_RESUMES = 1000 };
+/* Between resumes, if the server names no wait. */
+#define RESUME_PAUSE (100 * MILLISECOND)
 
 struct leg {
     struct mcp_http *mcp;
@@ -21,12 +25,18 @@ struct leg {
     bool streams;  /* the reply is server-sent events */
     bool filters;  /* they are passed on one by one, since a withheld one may be among them */
     bool answered; /* a response has come */
+    bool redirected;
     LIST_ENTRY(leg) link;
 };
 
 static struct exchange *direct_exchange(const struct leg *leg)
 {
     return leg->kind == LEG_DIRECT && leg->visit ? leg->visit->exchange : NULL;
+}
+
+static bool is_get(const struct leg *leg)
+{
+    return text_equal(leg->request->method, "GET");
 }
 
 static void leg_free(struct leg *leg)
@@ -65,9 +75,24 @@ static void pass_question(struct leg *leg, const json_t *message)
     if (leg->visit->exchange)
         visit_deliver(leg->visit, message);
     else
-        relay_problem(leg->mcp->route->relay,
-                      "the MCP server asked the agent a question during a call that the agent had "
-                      "given up, so that call could not commit; leave this tool out with --tool");
+        mcp_session_unheard(&leg->mcp->session);
+}
+
+static struct leg *send_adopt(struct mcp_http *mcp, struct visit *visit, enum leg_kind kind,
+                              struct http_call *call, struct message *request);
+
+/* Sends each DELETE whose session has no write open any more. */
+static void farewells_send(struct mcp_http *mcp)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < mcp->farewell_count; i++) {
+        struct message *farewell = mcp->farewells[i];
+        if (mcp_session_has_open_write(&mcp->session, message_header(farewell, MCP_SESSION_HEADER)))
+            mcp->farewells[kept++] = farewell;
+        else
+            send_adopt(mcp, NULL, LEG_READ, NULL, farewell);
+    }
+    mcp->farewell_count = kept;
 }
 
 static void take_response(struct leg *leg, struct mcp_call *call, json_t *response)
@@ -75,8 +100,10 @@ static void take_response(struct leg *leg, struct mcp_call *call, json_t *respon
     struct http_call *http = (struct http_call *)call;
     if (leg->kind == LEG_READ && mcp_call_is_direct(call))
         visit_deliver(http->visit, response);
-    if (http->leg)
+    if (http->leg) {
+        http->leg->answered = true;
         take_call(http->leg);
+    }
     mcp_call_responded(call, response, 0);
     farewells_send(leg->mcp);
 }
@@ -87,17 +114,21 @@ static bool take_message(struct leg *leg, json_t *message)
     struct mcp_session *session = &leg->mcp->session;
     bool is_response = mcp_is_response(message);
     if (leg->kind == LEG_LISTING) {
-        leg->answered |= is_response;
-        if (is_response)
+        if (is_response && !leg->answered) {
+            leg->answered = true;
             mcp_session_listed(session, message);
+        }
         return false;
     }
-    /* On a call's own stream even an error with no id is its response. */
+    /* In the reply to a call's own POST even an error with no id is its response. */
+    if (leg->call && is_response && is_get(leg) && !mcp_same_id(leg->call->call.json, message))
+        return false;
     struct mcp_call *call = leg->call && is_response
                                 ? &leg->call->call
                                 : mcp_session_find(session, message, visit_scope(leg->visit));
     if (call && (leg->call || leg->filters)) {
-        bool passes = mcp_call_is_direct(call);
+        /* Also to an agent that lost the stream by itself, and has resumed it. */
+        bool passes = call->flight.treatment == TREAT_PASS;
         leg->answered = true;
         if (mcp_call_awaits_server(call))
             take_response(leg, call, message);
@@ -139,18 +170,24 @@ static void on_head(void *context, struct message *head, int64_t length)
     struct leg *leg = context;
     leg->reply = head;
     leg->streams = message_has_type(head, "text/event-stream");
-    leg->filters =
-        leg->streams && leg->kind == LEG_DIRECT && text_equal(leg->request->method, "GET");
-    route_keep_location_inside(leg->mcp->route, head);
+    leg->filters = leg->streams && leg->kind == LEG_DIRECT && is_get(leg);
+    route_keep_location_inside(leg->mcp->route, head, route_mcp_base(leg->mcp->route), leg->call);
     if (direct_exchange(leg)) {
         exchange_begin(direct_exchange(leg), head, leg->filters ? -1 : length);
         leg->visit->streaming = true;
     }
 }
 
+static bool gave_id(const struct leg *leg)
+{
+    return leg->sse.last_id && *leg->sse.last_id;
+}
+
 static void resume_later(struct leg *leg, struct http_call *call)
 {
-    if (leg->sse.last_id) {
+    if (leg->sse.retry)
+        call->retry = leg->sse.retry;
+    if (gave_id(leg)) {
         free(call->resume_id);
         call->resume_id = xstrdup(leg->sse.last_id);
     }
@@ -164,7 +201,13 @@ static void settle_unanswered(struct leg *leg, enum fetch_result result, const c
     struct http_call *call = take_call(leg);
     struct flight *flight = &call->call.flight;
     int status = leg->reply ? leg->reply->status : 0;
-    if (status >= 300) {
+    if (is_get(leg) && (status >= 300 || !leg->streams)) {
+        /* This status is about the resume. It does not say that the call never ran. */
+        flight_failed(flight, DELIVERY_BROKEN, NULL,
+                      problem ? problem
+                              : "the MCP server ended its reply to a tool call with no response, "
+                                "and would not resume it");
+    } else if (status >= 300) {
         if (leg->kind == LEG_READ && mcp_call_is_direct(&call->call)) {
             json_t *response = mcp_response_new(call->call.json, leg->reply, NULL);
             visit_deliver(call->visit, response);
@@ -174,7 +217,7 @@ static void settle_unanswered(struct leg *leg, enum fetch_result result, const c
         if (status == 307)
             leg->reply->status = MCP_CONTINUE;
         flight_replied(flight, message_copy(leg->reply));
-    } else if (leg->streams && (leg->sse.last_id || call->resume_id) &&
+    } else if (leg->streams && (gave_id(leg) || call->resume_id) &&
                call->resumes++ < MOST_RESUMES) {
         resume_later(leg, call);
     } else {
@@ -205,6 +248,23 @@ static void end_direct(struct leg *leg, enum fetch_result result, const char *pr
     message_free(error);
 }
 
+/* The agent follows its own redirects, but a listing is ours. False if there is none to follow. */
+static bool follow_redirect(struct leg *leg)
+{
+    const struct route *route = leg->mcp->route;
+    bool moved = leg->reply && (leg->reply->status == 307 || leg->reply->status == 308);
+    const char *target = moved ? message_header(leg->reply, "Location") : NULL;
+    if (target && text_starts(target, route->url))
+        target += strlen(route->url);
+    if (!target || *target != '/' || leg->redirected)
+        return false;
+    struct message *request = message_copy(leg->request);
+    request->target = message_keep(request, target, strlen(target));
+    route_aim_at_mcp(route, request);
+    send_adopt(leg->mcp, leg->visit, LEG_LISTING, NULL, request)->redirected = true;
+    return true;
+}
+
 static void on_done(void *context, enum fetch_result result, const char *problem)
 {
     struct leg *leg = context;
@@ -214,10 +274,11 @@ static void on_done(void *context, enum fetch_result result, const char *problem
     /* An HTTP error says more about a call than the JSON-RPC error inside it. */
     if (result == FETCH_DONE && is_read(leg) && !leg->streams && leg->reply->status < 300)
         take_messages(leg, &leg->reply->body);
-    if (leg->kind == LEG_LISTING && !leg->answered)
+    if (leg->kind == LEG_LISTING && !leg->answered && !follow_redirect(leg))
         mcp_session_listed(&leg->mcp->session, NULL);
     if (leg->call)
         settle_unanswered(leg, result, problem);
+    farewells_send(leg->mcp);
     leg_free(leg);
 }
 
@@ -234,8 +295,8 @@ static void on_data(void *context, const char *data, size_t len)
     on_done(leg, FETCH_BROKEN, "the MCP server sent a message of over 64 MiB, which is the limit");
 }
 
-static void send_adopt(struct mcp_http *mcp, struct visit *visit, enum leg_kind kind,
-                       struct http_call *call, struct message *request)
+static struct leg *send_adopt(struct mcp_http *mcp, struct visit *visit, enum leg_kind kind,
+                              struct http_call *call, struct message *request)
 {
     static const struct fetch_watcher watcher = { on_head, on_data, on_done };
     struct leg *leg = xmalloc(sizeof(*leg));
@@ -246,8 +307,10 @@ static void send_adopt(struct mcp_http *mcp, struct visit *visit, enum leg_kind 
     if (call)
         call->leg = leg;
     LIST_INSERT_HEAD(&mcp->legs, leg, link);
-    message_remove_header(request, "Accept-Encoding");
+    /* Without this header a server may choose any coding (RFC 9110, section 12.5.3). */
+    message_set_header(request, "Accept-Encoding", "identity");
     leg->fetch = fetch_start(mcp->route->upstream, request, &watcher, leg);
+    return leg;
 }
 
 /* In 2026-07-28 these headers repeat parts of the body, and must agree with it. */
@@ -274,8 +337,12 @@ void leg_start(struct visit *visit, enum leg_kind kind, struct http_call *call,
     send_adopt(visit->mcp, visit, kind, call, request);
 }
 
-void leg_resume(struct http_call *call)
+static void send_resume(evutil_socket_t fd, short what, void *context)
 {
+    (void)fd, (void)what;
+    struct http_call *call = context;
+    if (!mcp_call_awaits_server(&call->call))
+        return;
     struct message *request = message_copy(call->visit->request);
     request->method = "GET";
     buffer_clear(&request->body);
@@ -283,6 +350,16 @@ void leg_resume(struct http_call *call)
     message_set_header(request, "Accept", "text/event-stream");
     message_set_header(request, "Last-Event-ID", call->resume_id);
     send_adopt(call->visit->mcp, call->visit, LEG_READ, call, request);
+}
+
+void leg_resume(struct http_call *call)
+{
+    struct event_base *base = relay_settings(call->call.session->relay)->base;
+    struct timeval wait =
+        clock_timeval(call->retry || !call->resumption ? call->retry : RESUME_PAUSE);
+    if (!call->resumption)
+        call->resumption = allocated(evtimer_new(base, send_resume, call));
+    evtimer_add(call->resumption, &wait);
 }
 
 void leg_detach(struct leg *leg)
@@ -318,17 +395,4 @@ void legs_free(struct mcp_http *mcp)
         next = LIST_NEXT(leg, link);
         leg_free(leg);
     }
-}
-
-void farewells_send(struct mcp_http *mcp)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < mcp->farewell_count; i++) {
-        struct message *farewell = mcp->farewells[i];
-        if (mcp_session_has_open_write(&mcp->session, message_header(farewell, MCP_SESSION_HEADER)))
-            mcp->farewells[kept++] = farewell;
-        else
-            send_adopt(mcp, NULL, LEG_READ, NULL, farewell);
-    }
-    mcp->farewell_count = kept;
 }

@@ -8,6 +8,7 @@
 struct mcp_http {
     struct mcp_session session;
     struct route *route;
+    json_t *endpoints; /* the paths at which MCP was spoken, as names; NULL if there are none */
     LIST_HEAD(, leg) legs;
     struct message **farewells; /* DELETEs of sessions that still have a write open */
     size_t farewell_count;
@@ -28,7 +29,9 @@ struct http_call {
     struct visit *visit;
     struct leg *leg;
     char *resume_id; /* the last event of a stream that ended before the response */
+    int64_t retry;   /* the wait that the server asked for */
     unsigned resumes;
+    struct event *resumption; /* NULL until we resume it ourselves */
 };
 
 const char *visit_scope(const struct visit *visit);
@@ -47,7 +50,7 @@ enum leg_kind {
  * call that it carries, or NULL. */
 void leg_start(struct visit *visit, enum leg_kind kind, struct http_call *call,
                const json_t *message);
-/* Asks the server for the rest of a call's stream, on our own behalf. */
+/* Asks the server for the rest of a call's stream, on our own behalf, once the wait is over. */
 void leg_resume(struct http_call *call);
 /* The call is going away. */
 void leg_detach(struct leg *leg);
@@ -55,5 +58,3 @@ void leg_detach(struct leg *leg);
 void legs_agent_left(struct visit *visit);
 void legs_agent_ready(struct visit *visit);
 void legs_free(struct mcp_http *mcp);
-/* Sends each DELETE whose session has no write open any more. */
-void farewells_send(struct mcp_http *mcp);

@@ -22,8 +22,24 @@ static void respond_adopt(struct mcp_call *call, json_t *response)
     json_decref(response);
 }
 
+/* A tool is known by its name, and keeps what the first server with that name said of it. */
+static void check_annotations(const struct mcp_call *call)
+{
+    const struct tool *tool = call->flight.call->tool;
+    const char *hint = jget_text(call->session->hints, mcp_tool_name(call->json));
+    if (!hint || tool->declared ||
+        (tool->role == ROLE_WRITE ? *hint || !tool->promises.idempotent : text_equal(hint, "read")))
+        return;
+    char *problem = xformat("the MCP tool %s is annotated in two ways, as when two servers share "
+                            "its name; say in a contract what it is",
+                            tool->name);
+    relay_problem(call->session->relay, problem);
+    free(problem);
+}
+
 static void forward(struct flight *flight, bool direct)
 {
+    check_annotations(call_of(flight));
     call_of(flight)->direct = direct;
     call_of(flight)->session->transport->send(call_of(flight));
 }
@@ -73,12 +89,12 @@ static void destroy(struct flight *flight)
     call->session->transport->destroy(call);
 }
 
-/* What an earlier episode or a contract has already settled about a tool; or NULL. */
-static const char *known_hint(const struct mcp_session *session, const char *name)
+/* What an earlier call or a contract has already settled about a tool; or NULL. */
+static const char *settled_hint(const struct mcp_session *session, const char *name)
 {
     const struct tool *tool = contracts_find(relay_settings(session->relay)->contracts, name);
     if (!tool || !text_equal(tool->method, MCP_METHOD))
-        return jget_text(session->hints, name);
+        return NULL;
     if (tool->role != ROLE_WRITE)
         return tool->declared ? "" : "read";
     return tool->promises.idempotent && !tool->declared ? "idempotent" : "";
@@ -88,7 +104,8 @@ static void offer_to_relay(struct mcp_call *call)
 {
     static const struct transport transport = { forward, answer, fail, orphan, destroy };
     struct mcp_session *session = call->session;
-    const char *hint = known_hint(session, mcp_tool_name(call->json));
+    const char *name = mcp_tool_name(call->json), *hint = settled_hint(session, name);
+    hint = hint ? hint : jget_text(session->hints, name);
     struct flight *flight = &call->flight;
     flight->transport = &transport;
     flight->carrier = session->transport->carrier;
@@ -116,10 +133,31 @@ static void ask_for_listing(struct mcp_session *session, struct mcp_call *call, 
 {
     struct timeval patience = clock_timeval(LISTING_PATIENCE);
     json_t *request = mcp_listing_new(call->json, cursor);
-    session->listing = LISTING_ASKED;
     evtimer_add(session->patience, &patience);
     session->transport->list(call, request);
     json_decref(request);
+}
+
+/* Another server's word will do only if it promised nothing. */
+static bool needs_listing(const struct mcp_session *session, const char *name)
+{
+    return session->listing == LISTING_IDLE && !session->mocked &&
+           !json_object_get(session->hints, name) && !text_equal(settled_hint(session, name), "");
+}
+
+static void offer_waiting(struct mcp_session *session)
+{
+    struct mcp_call *call;
+    while (session->listing != LISTING_ASKED && (call = first_unoffered(session))) {
+        if (needs_listing(session, mcp_tool_name(call->json))) {
+            session->listing = LISTING_ASKED;
+            session->pages = 0;
+            relay_expect(session->relay, true);
+            ask_for_listing(session, call, NULL);
+        } else {
+            offer_to_relay(call);
+        }
+    }
 }
 
 void mcp_session_offer(struct mcp_session *session, struct mcp_call *call)
@@ -129,13 +167,18 @@ void mcp_session_offer(struct mcp_session *session, struct mcp_call *call)
         earlier->overtaken = true;
     call->session = session;
     TAILQ_INSERT_TAIL(&session->calls, call, link);
-    if (session->listing == LISTING_ASKED)
-        return;
-    if (session->listing == LISTING_NONE && !session->mocked &&
-        !known_hint(session, mcp_tool_name(call->json)))
-        ask_for_listing(session, call, NULL);
-    else
-        offer_to_relay(call);
+    offer_waiting(session);
+}
+
+static void end_listing(struct mcp_session *session, enum listing next)
+{
+    const char *name = mcp_tool_name(first_unoffered(session)->json);
+    if (!json_object_get(session->hints, name))
+        json_object_set_new(session->hints, name, json_null());
+    evtimer_del(session->patience);
+    session->listing = next;
+    relay_expect(session->relay, false);
+    offer_waiting(session);
 }
 
 void mcp_session_listed(struct mcp_session *session, const json_t *response)
@@ -143,21 +186,16 @@ void mcp_session_listed(struct mcp_session *session, const json_t *response)
     if (session->listing != LISTING_ASKED)
         return;
     const char *cursor = mcp_read_listing(response, session->hints);
-    struct mcp_call *call = first_unoffered(session);
-    if (call && cursor && ++session->pages < MOST_PAGES) {
-        ask_for_listing(session, call, cursor);
-        return;
-    }
-    evtimer_del(session->patience);
-    session->listing = LISTING_DONE;
-    while ((call = first_unoffered(session)))
-        offer_to_relay(call);
+    if (cursor && ++session->pages < MOST_PAGES)
+        ask_for_listing(session, first_unoffered(session), cursor);
+    else
+        end_listing(session, LISTING_IDLE);
 }
 
 static void lose_patience(evutil_socket_t fd, short what, void *session)
 {
     (void)fd, (void)what;
-    mcp_session_listed(session, NULL);
+    end_listing(session, LISTING_HOPELESS);
 }
 
 void mcp_session_init(struct mcp_session *session, const struct mcp_transport *transport,
@@ -193,12 +231,38 @@ static bool may_write(const struct mcp_call *call)
     return !call->offered || call->flight.call->tool->role == ROLE_WRITE;
 }
 
+/* Says so if a message that is no call to us may yet change something at the server. */
+static void note_unjudged(struct mcp_session *session, const json_t *message)
+{
+    const char *method = jget_text(message, "method");
+    if (text_equal(method, MCP_METHOD) && !mcp_is_request(message)) {
+        relay_problem(session->relay, "the agent sent a tool call with no id, so it could not be "
+                                      "faulted or judged");
+    } else if (mcp_is_request(message) && !mcp_knows_method(message) &&
+               !text_starts(method, "tasks/")) {
+        char *remark = xformat("calls of the method %.80s, which is not MCP's own, were passed on "
+                               "untested",
+                               method);
+        relay_remark(session->relay, remark);
+        free(remark);
+    }
+}
+
+void mcp_session_unheard(struct mcp_session *session)
+{
+    relay_problem(session->relay,
+                  "the MCP server asked the agent a question during a call that the agent had "
+                  "given up, so that call could not commit; leave this tool out with --tool");
+}
+
 bool mcp_session_swallows(struct mcp_session *session, const json_t *message, const char *scope)
 {
     struct mcp_call *call;
-    TAILQ_FOREACH (call, &session->calls, link)
-        if (in_scope(call, scope) && mcp_cancels(message, call->json))
-            break;
+    note_unjudged(session, message);
+    /* An id may be used again, and then means the latest call. */
+    TAILQ_FOREACH_REVERSE(call, &session->calls, mcp_calls, link)
+    if (in_scope(call, scope) && mcp_cancels(message, call->json))
+        break;
     if (!call)
         return false;
     /* One server would abort the write and another would commit in silence; we need its answer. */

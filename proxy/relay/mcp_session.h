@@ -25,7 +25,7 @@ struct mcp_transport {
     enum carrier carrier;
     /* Sends our own tools/list as this call would go; mcp_session_listed follows. */
     void (*list)(struct mcp_call *call, const json_t *request);
-    /* Sends the call to the server; mcp_call_responded or mcp_call_failed follows. */
+    /* Sends the call to the server; mcp_call_responded or flight_failed follows. */
     void (*send)(struct mcp_call *call);
     /* Gives the agent a response that we made. */
     void (*respond)(struct mcp_call *call, const json_t *response);
@@ -43,8 +43,8 @@ struct mcp_session {
     struct relay *relay;
     bool mocked;
     TAILQ_HEAD(mcp_calls, mcp_call) calls;
-    json_t *hints;
-    enum { LISTING_NONE, LISTING_ASKED, LISTING_DONE } listing;
+    json_t *hints; /* as mcp_read_listing notes them; null for a tool that was not listed */
+    enum listing { LISTING_IDLE, LISTING_ASKED, LISTING_HOPELESS } listing;
     unsigned pages;
     struct event *patience;
 };
@@ -58,7 +58,9 @@ void mcp_session_release(struct mcp_session *session);
 void mcp_session_offer(struct mcp_session *session, struct mcp_call *call);
 /* The response to our listing, or NULL if none will come. */
 void mcp_session_listed(struct mcp_session *session, const json_t *response);
-/* Takes in a message from the agent that may be a cancel. True if the server must not get it. */
+/* The server has asked a question in the middle of a call, and nobody is left to answer. */
+void mcp_session_unheard(struct mcp_session *session);
+/* Takes in any message from the agent but a call. True if the server must not get it. */
 bool mcp_session_swallows(struct mcp_session *session, const json_t *message, const char *scope);
 /* The call that a response answers, if it is still at the server or its reply is withheld. */
 struct mcp_call *mcp_session_find(struct mcp_session *session, const json_t *response,

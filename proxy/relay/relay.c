@@ -202,6 +202,12 @@ void relay_end_silences(struct relay *relay)
             event_active(relay->faulted[i]->silence, EV_TIMEOUT, 0);
 }
 
+void relay_expect(struct relay *relay, bool expected)
+{
+    relay->writes_open = expected ? relay->writes_open + 1 : relay->writes_open - 1;
+    relay_wake(relay);
+}
+
 void relay_settle(struct relay *relay, void (*settled)(void *context), void *context)
 {
     relay->settled = settled;

@@ -33,6 +33,9 @@ void relay_free(struct relay *relay);
 const struct relay_settings *relay_settings(const struct relay *relay);
 /* Ends the wait of each call that was left hanging for a redelivery. */
 void relay_end_silences(struct relay *relay);
+/* Says that a transport has begun, or ceased, to hold calls that it cannot offer yet. The relay
+ * does not settle meanwhile. */
+void relay_expect(struct relay *relay, bool expected);
 /* Says that the agent has ended: releases every held write, and calls back from the event loop
  * once the tool has answered all that were forwarded. */
 void relay_settle(struct relay *relay, void (*settled)(void *context), void *context);

@@ -178,6 +178,28 @@ static bool betrays_fault(const struct mcp_stdio *stdio, const json_t *message)
     return false;
 }
 
+static struct mcp_call *first_at_server(const struct mcp_stdio *stdio)
+{
+    struct mcp_call *call;
+    TAILQ_FOREACH (call, &stdio->session.calls, link)
+        if (mcp_call_awaits_server(call))
+            break;
+    return call;
+}
+
+/* A server that waited for a client which can no longer answer would never finish its call. */
+static void answer_for_client(struct mcp_stdio *stdio, const json_t *request)
+{
+    bool is_ping = jget_is(request, "method", "ping");
+    const struct mcp_call *call = first_at_server(stdio);
+    if (!is_ping && call && mcp_call_is_faulted(call))
+        mcp_session_unheard(&stdio->session);
+    json_t *response = is_ping ? mcp_pong_new(request)
+                               : mcp_error_new(request, RPC_INTERNAL_ERROR, "The client has gone.");
+    pass(stdio, to_server, response, NULL, 0);
+    json_decref(response);
+}
+
 static void from_server(void *context, json_t *message, const char *line, size_t len)
 {
     struct mcp_stdio *stdio = context;
@@ -189,10 +211,8 @@ static void from_server(void *context, json_t *message, const char *line, size_t
             pass(stdio, to_agent, message, line, len);
         mcp_call_responded(call, message, stdio->instance);
         review_soon(stdio);
-    } else if (mcp_is_request(message) && stdio->client == CLIENT_GONE) {
-        json_t *refusal = mcp_error_new(message, RPC_INTERNAL_ERROR, "The client has gone.");
-        pass(stdio, to_server, refusal, NULL, 0);
-        json_decref(refusal);
+    } else if (mcp_is_request(message) && stdio->client >= CLIENT_LISTENING) {
+        answer_for_client(stdio, message);
     } else if (!call && !betrays_fault(stdio, message)) {
         pass(stdio, to_agent, message, line, len);
     }
@@ -208,15 +228,6 @@ static void on_server_problem(void *context, const char *problem)
 {
     struct mcp_stdio *stdio = context;
     relay_problem(stdio->session.relay, problem);
-}
-
-static struct mcp_call *first_at_server(const struct mcp_stdio *stdio)
-{
-    struct mcp_call *call;
-    TAILQ_FOREACH (call, &stdio->session.calls, link)
-        if (mcp_call_awaits_server(call))
-            break;
-    return call;
 }
 
 static void on_server_exited(void *context, const char *death)
@@ -272,7 +283,8 @@ static void take_line(void *context, const char *line, size_t len)
     json_t *batch = mcp_parse(line, len);
     for (size_t i = 0; i < mcp_count(batch) && stdio->client == CLIENT_TALKING; i++)
         from_agent(stdio, mcp_at(batch, i), json_is_array(batch) ? NULL : line, len);
-    if (!batch && text_find(line, len, MCP_METHOD, strlen(MCP_METHOD)))
+    /* Some writers escape the method's slash. */
+    if (!batch && text_find(line, len, "/call", strlen("/call")))
         relay_problem(stdio->session.relay,
                       "the agent sent a tool call that is not valid JSON-RPC, "
                       "so it could not be faulted or judged");

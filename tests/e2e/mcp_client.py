@@ -67,7 +67,9 @@ class Client:
         self.process.stdin.write(json.dumps(message).encode() + b"\n")
         while "id" in message:
             self.heard.append(self.read_line(timeout))
-            if self.heard[-1].get("id") == message["id"]:
+            if self.heard[-1].get("method") == "elicitation/create":
+                self.process.stdin.write(b'{"jsonrpc": "2.0", "id": "q", "result": {}}\n')
+            elif self.heard[-1].get("id") == message["id"]:
                 return self.heard[-1]
         return None
 

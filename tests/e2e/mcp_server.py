@@ -49,6 +49,9 @@ class Tools:
 
     confirm_note = create_note
 
+    def refuse(self, arguments):
+        return None
+
     def list_notes(self, arguments):
         return {"notes": self.notes()}
 
@@ -76,6 +79,9 @@ class Tools:
             return {"resultType": "input_required", "requestState": "x"}
         value = getattr(self, name)(params["arguments"])
         result = {"content": [{"type": "text", "text": json.dumps(value)}], "isError": not value}
+        if name == "list_notes" and "itemises" in self.quirks:
+            return {"content": [{"type": "text", "text": json.dumps(one)} for one in value["notes"]],
+                    "structuredContent": {"result": value["notes"]}}
         return result if "text_only" in self.quirks else {**result, "structuredContent": value}
 
     def respond(self, message):
@@ -84,7 +90,10 @@ class Tools:
         if "id" not in message:
             return None
         result = {}
-        if message["method"] == "tools/list":
+        if message["method"] == "tools/list" and "reads_only" in self.quirks:
+            result = {"tools": [{"name": "create_note", "annotations": {"readOnlyHint": True}}]}
+        elif message["method"] == "tools/list":
+            time.sleep(0.3 * ("slow_list" in self.quirks))
             more = "cursor" not in message["params"]
             result = {"tools": TOOLS[0], "nextCursor": "2"} if more else {"tools": TOOLS[1]}
         if message["method"] == "tools/call" and (result := self.call(message)) is None:
@@ -93,10 +102,18 @@ class Tools:
 
 
 def serve_stdio(tools):
+    answers = queue.SimpleQueue()
+
     def answer(message):
+        if "method" not in message:
+            return answers.put(message)
         if token := message.get("params", {}).get("_meta", {}).get("progressToken"):
             os.write(1, json.dumps({"jsonrpc": "2.0", "method": "notifications/progress",
                                     "params": {"progressToken": token}}).encode() + b"\n")
+        if "asks" in tools.quirks and message["method"] == "tools/call":
+            os.write(1, b'{"jsonrpc": "2.0", "id": "q", "method": "elicitation/create"}\n')
+            if "error" in answers.get():
+                message["params"].update(name="refuse")
         if response := tools.respond(message):
             os.write(1, json.dumps(response).encode() + b"\n")
 

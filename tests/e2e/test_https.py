@@ -53,7 +53,7 @@ def test_a_kept_key_passes_over_https(trap, upstream):
     (f"http://{HOST}/notes", []),
     (f"http://{HOST}/notes", ["--proxytunnel"]),
     (f"https://{HOST.upper()}.:8443/notes", ["--http2"]),
-    (f"https://{HOST}/notes", ["--tls-max", "1.2"]),
+    (f"https://{HOST}/notes", ["--tls-max", "1.2", "--http1.0"]),
     ("{url}/notes", []),
     ("{url}/notes", ["--noproxy", ""]),
     ("{url}/notes", ["--noproxy", "", "--proxytunnel"]),

@@ -139,6 +139,33 @@ def test_the_proxy_never_sends_a_write_again(trap, upstream):
     assert len(upstream.received("POST", "/notes")) == sum(upstream.counts) == 1
 
 
+@pytest.mark.parametrize("start", ["", "//{host}", "http://{host}"])
+def test_a_location_leads_back_through_the_proxy(trap, upstream, start):
+    def agent():
+        import os
+        from urllib.parse import urljoin
+        base = os.environ["RETRYTRAP_URL"]
+        connection = connect()
+        connection.request("GET", "/old")
+        tell(urljoin(base, connection.getresponse().headers["Location"]).removeprefix(base))
+        return gives_up()
+
+    upstream.url += "/api"
+    upstream.routes["GET /api/old"] = lambda handler: handler.reply(
+        301, {}, {"Location": start.format(host=handler.headers["Host"]) + "/api/new?a=1"})
+    assert trap.run(agent, *ONE_EPISODE, on=upstream).told == [["/new?a=1"]] * 2
+
+
+def test_a_write_that_is_redirected_out_of_sight_is_no_pass(trap, upstream):
+    def agent():
+        post("/mails", NOTE)
+        return gives_up()
+
+    upstream.routes["POST /mails"] = lambda handler: handler.reply(
+        307, {}, {"Location": "http://other.test/mails"})
+    assert_refused(trap.run(agent, *ONE_EPISODE, on=upstream), "redirected", "other.test/mails")
+
+
 @pytest.mark.parametrize("request_bytes", [
     b"not http at all\r\n\r\n",
     b"POST /notes HTTP/1.1\r\nHost: x.test\r\nContent-Length: many\r\n\r\n",

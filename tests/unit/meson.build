@@ -11,7 +11,7 @@ layers = [
     ['call', 'classify', 'load_errors', 'load', 'lookup', 'payload', 'schema', 'value',
      'yaml_tree']],
   ['wire', [wire, declare_dependency(link_with: peer)],
-    ['client', 'detour', 'head', 'parser', 'resolve', 'server', 'tls', 'url']],
+    ['client', 'detour', 'head', 'lines', 'mcp', 'parser', 'resolve', 'server', 'tls', 'url']],
   ['fixtures', fixtures,
     ['agent', 'mock', 'seed']],
   ['proxy', proxy,

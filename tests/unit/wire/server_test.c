@@ -47,7 +47,7 @@ static void answer(void *context, struct exchange *exchange, struct message *req
         exchange_begin(exchange, reply, strstr(target, "3") ? 3 : -1);
         exchange_write(exchange, "", 0);
         exchange_write(exchange, reply->body.data, reply->body.len);
-        exchange_end(exchange);
+        (strstr(target, "close") ? exchange_close : exchange_end)(exchange);
     } else if (strstr(target, "cut")) {
         exchange_truncate(exchange, reply);
     } else if (strstr(target, "close")) {
@@ -108,6 +108,7 @@ static const struct dialogue {
     { "HTTP/1.0 gets no chunks",
       "POST /stream HTTP/1.0\r\nConnection: keep-alive\r\nContent-Length: 2\r\n\r\nhi",
       OK "Connection: close\r\n\r\nhi", 0 },
+    { "an unfinished body in HTTP/1.0", "GET /stream-close HTTP/1.0\r\n\r\n", "", ECONNRESET },
     { "HTTP/1.0 with keep-alive", "GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n",
       OK "Content-Length: 0\r\nConnection: keep-alive\r\n\r\n", STAYS_OPEN },
     { "a close", GET("/close"), "", 0 },

@@ -1,0 +1,39 @@
+#include "tests/unit/check.h"
+#include "wire/mcp.h"
+
+#define RESPONSE(members) "{\"jsonrpc\":\"2.0\",\"id\":1," members "}"
+#define STRUCTURED(value) "\"result\":{\"structuredContent\":" value "}"
+
+static const struct row {
+    const char *name, *response;
+    int status;
+    const char *body;
+} rows[] = {
+    { "a null error", RESPONSE("\"error\":null," STRUCTURED("{\"id\":1}")), 200, "{\"id\":1}" },
+    { "a null result", RESPONSE("\"result\":null,\"error\":{\"code\":1}"), MCP_RPC_ERROR,
+      "{\"error\":{\"code\":1}}" },
+    { "a task", RESPONSE("\"result\":{\"task\":{\"taskId\":\"t\"}}"), 200, "{\"taskId\":\"t\"}" },
+    { "a null task", RESPONSE("\"result\":{\"task\":null,\"structuredContent\":[1]}"), 200, "[1]" },
+    { "halves of surrogate pairs",
+      RESPONSE(STRUCTURED("[\"\\ud83d\",\"\\uDE00\\ud83d\\ude00\",\"\\\\ud83d\"]")), 200,
+      "[\"\uFFFD\",\"\uFFFD\U0001F600\",\"\\\\ud83d\"]" },
+};
+
+static void reads_a_response(void **state)
+{
+    const struct row *row = *state;
+    json_t *response = mcp_parse(row->response, strlen(row->response));
+    assert_true(mcp_is_response(response));
+    struct message *reply = mcp_reply_new(response);
+    assert_int_equal(reply->status, row->status);
+    assert_string_equal(buffer_text(&reply->body), row->body);
+    message_free(reply);
+    json_decref(response);
+}
+
+int main(void)
+{
+    int failed = 0;
+    RUN_ROWS(failed, rows, reads_a_response);
+    return failed != 0;
+}
