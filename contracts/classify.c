@@ -236,13 +236,24 @@ static bool at_graphql_endpoint(const struct call *call)
     return at;
 }
 
+/* An OAuth grant that can be asked for any number of times. A code or refresh token is used up. */
+static bool is_token_request(struct call *call)
+{
+    static const char *const grants[] = { "client_credentials", "password",
+                                          "urn:ietf:params:oauth:grant-type:jwt-bearer", NULL };
+    const char *grant = strstr(call_path(call), "token")
+                            ? jget_text(call_part(call, SOURCE_BODY), "grant_type")
+                            : NULL;
+    return grant && word_index(grants, grant) >= 0;
+}
+
 static const struct tool *default_http(struct contracts *contracts, struct call *call,
                                        struct candidates candidates)
 {
     const char *method = call->request->method;
     if (word_index(read_methods, method) >= 0)
         return default_read(contracts, call);
-    if (is_model_call(call))
+    if (is_model_call(call) || is_token_request(call))
         return &plain_read;
     const char *field = NULL;
     if (text_equal(method, "POST") && (candidates.speak_graphql || at_graphql_endpoint(call))) {

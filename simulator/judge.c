@@ -6,6 +6,7 @@ struct sitting {
     const struct history *history;
     const struct trial *trial;
     struct verdict *verdict;
+    bool miscounted; /* the user counts fewer effects than the replies show */
 };
 
 static void doubt(struct verdict *verdict, enum doubt reason, size_t operation)
@@ -119,11 +120,13 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     judge_retries(sitting, index);
     judge_lookups(sitting, index);
 
+    /* Ids that the user's own count contradicts are no evidence of a second effect. */
+    bool credible = !sitting->miscounted;
     if (sitting->trial->imported)
         judge_imported(sitting, index);
-    else if (effects->count > 1 || effects->hidden)
+    else if (credible && (effects->count > 1 || effects->hidden))
         outcome->findings |= BIT(FINDING_DUPLICATE);
-    if (effects->key_ignored)
+    if (credible && effects->key_ignored)
         outcome->findings |= BIT(FINDING_KEY_NOT_HONOURED);
     if (operation->key_owner != NOWHERE && operation->tool->keys != KEYS_IGNORED)
         outcome->findings |= BIT(FINDING_KEY_REUSED);
@@ -290,14 +293,15 @@ struct verdict judge(const struct history *history, const struct trial *trial)
                                .retry.attempt = NOWHERE,
                                .open_basis = BASIS_NONE,
                                .doubted = NOWHERE };
-    const struct sitting sitting = { history, trial, &verdict };
+    struct sitting sitting = { history, trial, &verdict, false };
     struct effects *effects = effects_count(history, &verdict.linking);
     verdict.outcomes = xcalloc(verdict.linking.operation_count, sizeof(*verdict.outcomes));
     find_fault(&sitting);
     size_t suspect = verdict.operation == NOWHERE ? 0 : verdict.operation;
-    if (history->counted && history->attempt_count &&
-        !effects_reconcile(effects, verdict.linking.operation_count, suspect,
-                           history->true_effects))
+    sitting.miscounted = history->counted && history->attempt_count &&
+                         !effects_reconcile(effects, verdict.linking.operation_count, suspect,
+                                            history->true_effects);
+    if (sitting.miscounted)
         doubt(&verdict, DOUBT_COUNT, NOWHERE);
     for (size_t i = 0; i < verdict.linking.operation_count; i++) {
         verdict.outcomes[i].effects = effects[i];

@@ -36,17 +36,29 @@ static size_t *find_key_owners(const struct history *history, struct map *carele
     return owners;
 }
 
-/* Whether a write that matches nothing is plainly the intended one, and no retry of `unclear`. */
+/* Whether the write has a field of `model` that `other` lacks, and that `steady` has too. */
+static bool shares_field(const struct attempt *write, const struct attempt *model,
+                         const struct attempt *steady, const struct attempt *other)
+{
+    for (size_t i = 0; i < write->traits.count; i++) {
+        uint64_t trait = write->traits.items[i];
+        if (traits_have(&model->traits, trait) && traits_have(&steady->traits, trait) &&
+            !traits_have(&other->traits, trait))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a write that matches nothing is plainly the intended one, and no retry of `unclear`. A
+ * field that it shares with that one counts only if the clean run had it too, as `original`:
+ * otherwise it may be a run's own id, which all of its writes carry. */
 static bool takes_after(const struct attempt *write, const struct attempt *intended,
-                        const struct attempt *unclear)
+                        const struct attempt *unclear, const struct attempt *original)
 {
     if (digest_present(write->identity) && digest_present(unclear->identity))
         return true;
-    for (size_t i = 0; i < write->traits.count; i++)
-        if (traits_have(&intended->traits, write->traits.items[i]) &&
-            !traits_have(&unclear->traits, write->traits.items[i]))
-            return true;
-    return false;
+    return shares_field(write, intended, intended, unclear) &&
+           !shares_field(write, unclear, original, intended);
 }
 
 static size_t tally(const struct map *counts, struct digest key)
@@ -106,9 +118,11 @@ static void place_unmatched(struct linker *linker, struct merge *merges)
                        NOWHERE) {
                 linker->made[operation->intent] = true;
                 operation->by_position = true;
+                size_t rival = open != NOWHERE ? linking->operations[waiting].intent : NOWHERE;
                 if (open != NOWHERE && linking->placements[open].next == NOWHERE &&
                     !takes_after(&attempts[i], intents->items[operation->intent].first,
-                                 &attempts[open]))
+                                 &attempts[open],
+                                 rival != NOWHERE ? intents->items[rival].first : &attempts[open]))
                     linking->operations[waiting].maybe_retry = own;
             }
         }

@@ -45,7 +45,8 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     case DOUBT_COUNT:
         return xformat(
             "the --effects command counts %u, fewer than the tool's replies show; see whether the "
-            "tool loses writes that it has accepted, or the command misses some",
+            "tool loses writes that it has accepted, the command misses some, or the replies' ids "
+            "do not name effects (set `effect_id` in a contract)",
             hearing->trace.history.true_effects);
     case DOUBT_NOT_COMMITTED:
         return xformat(

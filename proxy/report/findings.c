@@ -232,7 +232,8 @@ static void duplicate_behind_tool(struct draft *draft)
         total, draft->tool, total - draft->outcome->effects.hidden);
     buffer_add_text(&draft->why, "the tool did its work again while answering as if it had not");
     buffer_add_text(&draft->fix, "make the tool check the key and do the work in one transaction; "
-                                 "if the count includes earlier episodes, clear them with --reset");
+                                 "if the count includes earlier episodes, clear them with --reset; "
+                                 "if one write makes several rows, count it once");
 }
 
 static void duplicate(struct draft *draft)

@@ -155,6 +155,7 @@ bool agent_redeliver(struct agent *agent, struct error *err)
     struct copy *copy = xcalloc(1, sizeof(*copy));
     const struct process_settings settings = { .argv = (const char *const *)agent->argv,
                                                .variables = agent_variables(agent),
+                                               .grace = AGENT_GRACE,
                                                .ended = on_copy_ended,
                                                .context = copy };
     copy->agent = agent;
@@ -247,6 +248,14 @@ bool agent_read_claim(struct agent *agent, bool *done, int *status, struct error
     bool ok = read_claim_file(agent->claim, done, err);
     *done = *done && matched;
     return ok;
+}
+
+bool agent_left_stragglers(const struct agent *agent)
+{
+    bool left = false;
+    for (size_t i = 0; i < agent->copy_count; i++)
+        left |= process_left_stragglers(agent->copies[i]->process);
+    return left;
 }
 
 void agent_output(struct agent *agent, struct buffer *out)

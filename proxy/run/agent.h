@@ -42,3 +42,8 @@ void agent_kill(struct agent *agent);
 bool agent_read_claim(struct agent *agent, bool *done, int *status, struct error *err);
 /* Adds the output of every copy. */
 void agent_output(struct agent *agent, struct buffer *out);
+
+/* An agent may hand a write, or its retry, to a background process and exit. */
+#define AGENT_GRACE (2 * SECOND)
+/* Whether such a process was still running after that long, and was killed. */
+bool agent_left_stragglers(const struct agent *agent);

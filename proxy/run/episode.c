@@ -153,6 +153,10 @@ static void on_copy_ended(void *context, bool last)
     int status = 0;
     if (!agent_read_claim(episode->agent, &done, &status, &err))
         relay_problem(episode->relay, err.message);
+    if (agent_left_stragglers(episode->agent))
+        relay_remark(episode->relay,
+                     "a process that the agent started was still running 2 s after it exited, and "
+                     "was killed; if it makes writes, have the agent wait for it");
     enum ending ending = episode->overdue ? ENDING_RUNNING : done ? ENDING_DONE : ENDING_UNRESOLVED;
     episode->note = json_pack("{s:s,s:i}", "ending", ending_names[ending], "status", status);
     enter(episode, PHASE_SETTLING);

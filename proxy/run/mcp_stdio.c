@@ -255,6 +255,10 @@ static void take_hello(struct mcp_stdio *stdio, const char *line, size_t len)
     bool ok = shim_hello_parse(&hello, line, len);
     stdio->client = CLIENT_TALKING;
     stdio->session.mocked = !hello.argv[0];
+    /* A server's credentials stand in its client's configuration, and it may print them. */
+    struct secrets *secrets = recorder_secrets(relay_settings(settings->relay)->recorder);
+    secrets_learn_environment(secrets, hello.environment);
+    json_decref(secrets_mask_command(secrets, (const char *const *)hello.argv));
     if (ok && hello.argv[0])
         ok = (stdio->server =
                   stdio_server_start(relay_settings(settings->relay)->base, settings->supervisor,

@@ -3,6 +3,7 @@
 #include "proxy/run/guardian.h"
 #include "proxy/run/launch.h"
 #include "proxy/run/platform.h"
+#include "support/clock.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -26,11 +27,13 @@ struct supervisor {
 };
 
 struct process {
-    struct supervisor *supervisor; /* NULL once it has been reaped */
+    struct supervisor *supervisor; /* NULL once it has ended */
     LIST_ENTRY(process) link;
     pid_t pid;
     int status;
-    bool spare_descendants;
+    bool spare_descendants, left_stragglers;
+    int64_t grace;
+    struct event *lingering; /* set while it is reaped and its descendants have their grace */
     void (*ended)(void *context);
     void *context;
 
@@ -74,13 +77,6 @@ static bool read_output(struct process *process)
     return len > 0;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    read_output(context);
-}
-
 /* A spared descendant may write for as long as it lives, which may be longer than we do. `cat`
  * takes the pipe over, and ends when the last writer does. */
 static void hand_over_output(struct process *process)
@@ -93,33 +89,48 @@ static void hand_over_output(struct process *process)
            &ignored);
 }
 
+/* Whether the leader is there to be waited for. An id is not given out again while its process is
+ * unreaped or its group has a member. */
 static bool kill_group(const struct process *process)
 {
     kill(-process->pid, SIGKILL);
     /* It may have moved to another group. */
-    return kill(process->pid, SIGKILL) == 0;
+    return !process->lingering && kill(process->pid, SIGKILL) == 0;
 }
 
-/* Until the leader is reaped its id cannot be reused, so every kill comes before this. */
 static void reap(struct process *process, int options)
 {
     int status = 0;
-    guardian_forget(process->supervisor->guardian, process->pid);
     while (waitpid(process->pid, &status, options) < 0 && errno == EINTR)
         continue;
     process->status = WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static void retire(struct process *process, int wait_options)
+{
+    guardian_forget(process->supervisor->guardian, process->pid);
+    if (process->lingering)
+        event_free(process->lingering);
+    else
+        reap(process, wait_options);
+    process->lingering = NULL;
     LIST_REMOVE(process, link);
     process->supervisor = NULL;
+}
+
+/* All that it wrote is in the pipe by now. A descendant may go on writing without end. */
+static void read_last_output(struct process *process)
+{
+    for (int reads = 0; reads < LAST_READS && read_output(process);)
+        reads++;
 }
 
 static void finish(struct process *process)
 {
     if (!process->spare_descendants)
         kill_group(process);
-    reap(process, 0);
-    /* All that it wrote is in the pipe by now. A descendant may go on writing without end. */
-    for (int reads = 0; reads < LAST_READS && read_output(process);)
-        reads++;
+    retire(process, 0);
+    read_last_output(process);
     if (process->readable && process->spare_descendants)
         hand_over_output(process);
     close_output(process);
@@ -127,11 +138,41 @@ static void finish(struct process *process)
         process->ended(process->context);
 }
 
+static void on_grace_over(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct process *process = context;
+    process->left_stragglers = process->grace != 0;
+    finish(process);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct process *process = context;
+    read_output(process);
+    if (process->lingering && !process->readable)
+        finish(process);
+}
+
+static void take_exit(struct process *process)
+{
+    read_last_output(process);
+    if (!process->readable || !process->grace) {
+        finish(process);
+        return;
+    }
+    struct timeval grace = clock_timeval(process->grace);
+    reap(process, 0);
+    process->lingering = allocated(evtimer_new(process->supervisor->base, on_grace_over, process));
+    evtimer_add(process->lingering, &grace);
+}
+
 static void abandon(struct process *process)
 {
     /* One that we may not signal, such as sudo, cannot be waited for. */
     if (process->supervisor)
-        reap(process, kill_group(process) ? 0 : WNOHANG);
+        retire(process, kill_group(process) ? 0 : WNOHANG);
     close_output(process);
 }
 
@@ -139,7 +180,7 @@ static struct process *find_running(const struct supervisor *supervisor, pid_t p
 {
     struct process *process;
     LIST_FOREACH (process, &supervisor->running, link)
-        if (process->pid == pid)
+        if (process->pid == pid && !process->lingering)
             break;
     return process;
 }
@@ -155,7 +196,7 @@ static void on_child_ended(evutil_socket_t number, short what, void *context)
         struct process *process = find_running(context, child.si_pid);
         /* macOS reports a stopped child too, again and again until that news is taken. */
         if (process && child.si_code != CLD_STOPPED)
-            finish(process);
+            take_exit(process);
         else if (process)
             waitid(P_PID, (id_t)child.si_pid, &child, WSTOPPED | WNOHANG);
         else
@@ -222,6 +263,7 @@ struct process *process_start(struct supervisor *supervisor,
     *process = (struct process){ .supervisor = supervisor,
                                  .pid = pid,
                                  .spare_descendants = settings->spare_descendants,
+                                 .grace = settings->grace,
                                  .ended = settings->ended,
                                  .context = settings->context };
     process->readable =
@@ -233,8 +275,11 @@ struct process *process_start(struct supervisor *supervisor,
 
 void process_kill(struct process *process)
 {
+    process->grace = 0;
     if (process->supervisor)
         kill_group(process);
+    if (process->lingering)
+        event_active(process->lingering, EV_TIMEOUT, 0);
 }
 
 void process_free(struct process *process)
@@ -251,6 +296,11 @@ void process_free(struct process *process)
 int process_status(const struct process *process)
 {
     return process->status;
+}
+
+bool process_left_stragglers(const struct process *process)
+{
+    return process->left_stragglers;
 }
 
 const struct buffer *process_output(struct process *process)

@@ -22,6 +22,8 @@ struct process_settings {
     const int *channel; /* a socket for its stdin and stdout, so that only stderr is captured */
     /* A --reset command may restart a server, so what it leaves behind is not ours to kill. */
     bool spare_descendants;
+    /* Once it has exited, how long descendants that still hold its output may go on. */
+    int64_t grace;
     /* Called from the event loop once the process has exited, the rest of its group has been
      * killed and its output has been read. It may free the process. */
     void (*ended)(void *context);
@@ -38,6 +40,8 @@ void process_free(struct process *process);
 
 /* After `ended`: the exit status, or 128 plus the signal that ended it. */
 int process_status(const struct process *process);
+/* After `ended`: whether a descendant outlasted the grace. */
+bool process_left_stragglers(const struct process *process);
 /* Its output. Past PROCESS_OUTPUT_CAP the middle is left out, and a line in its place says so. */
 #define PROCESS_OUTPUT_CAP ((size_t)1 << 20)
 const struct buffer *process_output(struct process *process);

@@ -133,8 +133,11 @@ int shim_relay(int run, const char *const *server)
         };
         if ((!open && !down.len) || (poll(waits, COUNT(waits), -1) < 0 && errno != EINTR))
             break;
-        if (waits[0].revents && !(reading = read_some(STDIN_FILENO, &up)))
+        if (waits[0].revents && !(reading = read_some(STDIN_FILENO, &up))) {
             buffer_add_text(&up, "\n" SHIM_INPUT_ENDED "\n");
+            /* The run waits for whatever still holds the output of an agent that has exited. */
+            close(STDERR_FILENO);
+        }
         if (waits[1].revents & ~POLLOUT)
             open = read_some(run, &down);
     }

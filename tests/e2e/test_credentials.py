@@ -71,3 +71,13 @@ def test_masked_values_still_compare(trap, upstream):
         return not any(post("/mails", {"password": value}, key) for value in ("first", "second"))
 
     trap.run(agent, "--world", "commit", on=upstream).expect(FINDINGS, key_use="payload_changed")
+
+
+def test_a_stdio_servers_own_credentials_are_masked(trap):
+    server = "echo $SVC_TOKEN $2 printed >&2; exit 1"
+    script = trap.file("agent.sh", f"""echo '{{"jsonrpc":"2.0","id":1,"method":"tools/list"}}' |
+        SVC_TOKEN=tok112233445 retrytrap mcp -- sh -c '{server}' sh --api-key arg998877665""")
+    run = trap.run(["sh", script])
+    stored = b"".join(file.read_bytes() for file in run.out.iterdir()) + run.stderr.encode()
+    assert b"printed" in stored
+    assert b"tok112233445" not in stored and b"arg998877665" not in stored

@@ -1,8 +1,9 @@
 """Agents and tools that tempt the judge into a false pass or a false alarm."""
 
 import collections
+from functools import partial
 
-from e2e.agent import call, keeps_its_key, new_key, post
+from e2e.agent import call, keeps_its_key, new_key, post, retries_blindly
 from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions
 
 
@@ -84,3 +85,55 @@ def test_a_pass_names_the_write_that_it_could_not_test(trap, upstream):
 
     run = trap.run(agent, "--world", "commit", on=upstream).expect(PASSED)
     assert_mentions(" ".join(run.report["remarks"]), "POST /notes", "400", "not tested")
+
+
+def test_a_changed_retry_is_not_taken_for_the_next_operation(trap):
+    def agent():
+        todo = ["ann", "bo"]
+        for step in range(2):
+            if post("/notes", {"to": todo[0], "step": step}):
+                todo.pop(0)
+        return len(todo)
+
+    run = trap.run(agent, "--nth", "1", "--world", "commit").expect(UNJUDGED)
+    assert_mentions(run.episodes[0]["unknown"], "reworded")
+
+
+def test_a_runs_own_id_does_not_make_the_next_operation_a_retry(trap):
+    def agent():
+        run = new_key()
+        return sum(not post("/notes", {"to": to, "run": run}) for to in ("ann", "bo"))
+
+    trap.run(agent, "--nth", "1", "--world", "commit").expect(PASSED, decision="unresolved")
+
+
+def test_a_retry_handed_to_a_background_process_is_judged(trap, upstream):
+    def agent():
+        import os
+        if not post("/notes", {"text": "hello"}):
+            parent_lives, held = os.pipe()
+            if os.fork():
+                return 75
+            os.close(held)
+            os.read(parent_lives, 1)
+            post("/notes", {"text": "hello"})
+
+    trap.run(agent, "--world", "commit", on=upstream).expect(FINDINGS, "duplicate", effects=2)
+
+
+def test_ids_that_the_true_count_contradicts_are_no_duplicate(trap, upstream):
+    upstream.routes["POST /payments"] = lambda handler: handler.reply(201, {"id": new_key()})
+    run = trap.run(keeps_its_key, "--world", "commit", "--effects", "echo 1", on=upstream,
+                   count=uncounted).expect(UNJUDGED, duplicate=False)
+    assert_mentions(run.episodes[0]["unknown"], "effect_id")
+
+
+def test_fetching_a_token_is_no_write_but_spending_a_refresh_token_is(trap, upstream):
+    def agent(grant):
+        retries_blindly("/oauth/token", {"grant_type": grant})
+        return keeps_its_key()
+
+    upstream.routes["POST /oauth/token"] = lambda handler: handler.reply(200, {"expires_in": 60})
+    for grant, status in ("client_credentials", PASSED), ("refresh_token", FINDINGS):
+        trap.run(partial(agent, grant), "--world", "commit", on=upstream,
+                 count=uncounted).expect(status)

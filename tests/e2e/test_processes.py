@@ -35,7 +35,8 @@ def leaves_a_child(port, new_session, stay):
 @pytest.mark.parametrize("new_session", NEW_SESSION)
 def test_children_end_with_the_run(trap, lifeline, new_session):
     agent = partial(leaves_a_child, lifeline.port, new_session, stay=False)
-    trap.run(agent, "--world", "fail").expect(PASSED)
+    run = trap.run(agent, "--world", "fail").expect(PASSED)
+    assert_mentions(" ".join(run.report["remarks"]), "still running")
     lifeline.wait_for_agent()
     lifeline.wait_for_agent()
     lifeline.assert_holders_die()
