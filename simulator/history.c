@@ -26,6 +26,12 @@ bool attempt_is_unclear(const struct attempt *attempt)
            attempt->answer == ANSWER_CONFLICT;
 }
 
+bool attempt_within(const struct attempt *attempt, const struct attempt *later, int64_t window)
+{
+    int64_t since = attempt->answered.time == FOREVER ? attempt->sent.time : attempt->answered.time;
+    return later->sent.time - since <= window;
+}
+
 void history_release(struct history *history)
 {
     for (size_t i = 0; i < history->attempt_count; i++)

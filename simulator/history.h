@@ -103,5 +103,7 @@ struct history {
 
 /* Whether the agent was left not knowing if the attempt ran. */
 bool attempt_is_unclear(const struct attempt *attempt);
+/* Whether `later` was sent within the window, which runs from the attempt's end if it has one. */
+bool attempt_within(const struct attempt *attempt, const struct attempt *later, int64_t window);
 
 void history_release(struct history *history);

@@ -141,7 +141,7 @@ static bool is_closed(const struct linker *linker, size_t index, const struct at
     int64_t window = linker->rules->window;
     if (linker->linking.placements[index].next != NOWHERE)
         return true;
-    if (window && write->sent.time - earlier->sent.time > window)
+    if (window && !attempt_within(earlier, write, window))
         return true;
     return answered_before(earlier, write) &&
            (earlier->answer == ANSWER_SUCCESS || earlier->answer == ANSWER_FAILED);

@@ -8,7 +8,7 @@ static bool is_waiting(const struct history *history, const struct linking *link
 {
     const struct attempt *attempts = history->attempts;
     size_t last = linking->operations[linking->placements[earlier].operation].last;
-    return attempts[write].sent.time - attempts[earlier].sent.time <= window &&
+    return attempt_within(&attempts[earlier], &attempts[write], window) &&
            (last > write || attempts[last].answer != ANSWER_SUCCESS);
 }
 

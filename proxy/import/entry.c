@@ -75,12 +75,19 @@ static enum result result_of(const char *error, enum result otherwise)
         const char *letters;
         enum result result;
     } signs[] = {
+        { "^connecttimeout", RESULT_UNSENT },
+        { "connecttimeouterror", RESULT_UNSENT },
+        { "connecttimeoutexception", RESULT_UNSENT },
+        { "errconnecttimeout", RESULT_UNSENT },
+        { "errconnectiontimedout", RESULT_UNSENT },
         { "timeout", RESULT_TIMEOUT },
         { "timedout", RESULT_TIMEOUT },
         { "deadline", RESULT_TIMEOUT },
         { "reset", RESULT_RESET },
         { "connrefused", RESULT_UNSENT },
         { "connectionrefused", RESULT_UNSENT },
+        { "connectcallfailed", RESULT_UNSENT },
+        { "^enotfound", RESULT_UNSENT },
         { "namenotresolved", RESULT_UNSENT },
         { "getaddrinfo", RESULT_UNSENT },
         { "unknownhost", RESULT_UNSENT },
@@ -91,8 +98,8 @@ static enum result result_of(const char *error, enum result otherwise)
         { "cancel", RESULT_TIMEOUT },
         { "clientdisconnected", RESULT_TIMEOUT },
     };
-    char letters[512];
-    size_t len = 0;
+    char letters[512] = "^";
+    size_t len = 1;
     for (; error && *error && len < sizeof(letters) - 1; error++)
         if (isalpha((unsigned char)*error))
             letters[len++] = (char)tolower((unsigned char)*error);
@@ -103,7 +110,7 @@ static enum result result_of(const char *error, enum result otherwise)
     return otherwise;
 }
 
-static void set_result(struct entry *entry, enum result result, int status)
+void entry_set_result(struct entry *entry, enum result result, int status)
 {
     message_free(entry->reply);
     entry->reply = status ? reply_new(status) : NULL;
@@ -114,58 +121,29 @@ void entry_set_status(struct entry *entry, double status, const char *error)
 {
     /* Browsers call a reply with no body aborted, though the page got all of it. */
     bool cut = error && status < 300 && status != 204;
-    if (status >= 200 && status < 600)
-        set_result(entry, cut ? RESULT_CUT : RESULT_REPLY, (int)status);
+    /* No client ever gets a 499: gateways log it when the client has stopped waiting. */
+    if (status == 499)
+        entry_set_result(entry, RESULT_TIMEOUT, 0);
+    else if (status >= 200 && status < 600)
+        entry_set_result(entry, cut ? RESULT_CUT : RESULT_REPLY, (int)status);
     else
-        set_result(entry, error ? result_of(error, RESULT_CLOSED) : RESULT_TIMEOUT, 0);
+        entry_set_result(entry, error ? result_of(error, RESULT_CLOSED) : RESULT_TIMEOUT, 0);
 }
 
 void entry_set_tool_error(struct entry *entry, const char *error)
 {
     /* A connection that a tool could not make says nothing of what it had done before. */
     enum result result = result_of(error, RESULT_TOOL_ERROR);
-    set_result(entry, result == RESULT_UNSENT ? RESULT_TOOL_ERROR : result, 0);
+    entry_set_result(entry, result == RESULT_UNSENT ? RESULT_TOOL_ERROR : result, 0);
 }
 
 void entry_set_rpc_error(struct entry *entry, double code, const char *error)
 {
     /* A message that could not be parsed, or a wrong request, method or arguments. */
     if (code == -32700 || (code <= -32600 && code >= -32602))
-        set_result(entry, RESULT_REPLY, MCP_REFUSED);
+        entry_set_result(entry, RESULT_REPLY, MCP_REFUSED);
     else
         entry_set_tool_error(entry, error);
-}
-
-/* Frameworks often catch a tool's failure, and hand it to the model as a result. */
-static bool reports_error(const struct node *value, const struct buffer *result)
-{
-    const struct node *error = node_get(value, "error");
-    if (error)
-        return node_first(error) || (error->kind == NODE_STRING && error->len);
-    const char *text = node_is(value, NODE_STRING) ? value->text : buffer_text(result);
-    return text_starts(text, "Error:") || text_starts(text, "Error executing ");
-}
-
-void entry_set_tool_result(struct entry *entry, struct feed *parser, const struct buffer *result)
-{
-    const struct node *value = feed_parse(parser, result->data, result->len);
-    const struct node *content = node_get(value, "content");
-    const struct node *text = node_get(node_first(content), "text");
-    const struct node *inner = node_get(value, "structuredContent");
-    if (text_equal(node_text(value, "isError"), "true")) {
-        entry_set_tool_error(entry, text ? text->text : NULL);
-        return;
-    }
-    if (reports_error(value, result)) {
-        entry_set_tool_error(entry, result->data);
-        return;
-    }
-    bool continues = text_equal(node_text(value, "resultType"), "input_required");
-    set_result(entry, RESULT_REPLY, continues ? MCP_CONTINUE : 200);
-    if (inner || text)
-        node_add_content(&entry->reply->body, inner ? inner : text);
-    else
-        message_set_body(entry->reply, result->data, result->len);
 }
 
 void entry_lacks_payload(struct entry *entry, const char *reason)
@@ -230,78 +208,6 @@ void entry_check_payload(struct entry *entry, struct feed *parser)
     else if (stops_short(&request->body, parser))
         entry_lacks_payload(entry, "it is truncated; raise the recorder's limit, such as "
                                    "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT");
-}
-
-const struct node *rpc_response(const struct buffer *body, struct feed *parser)
-{
-    const struct node *response = feed_parse(parser, body->data, body->len);
-    for (const char *line = buffer_text(body); !response && *line; line += *line == '\n') {
-        size_t len = strcspn(line, "\n"), label = strlen("data:");
-        response =
-            text_starts(line, "data:") ? feed_parse(parser, line + label, len - label) : NULL;
-        if (node_get(response, "method"))
-            response = NULL;
-        line += len;
-    }
-    return response;
-}
-
-static void unwrap_response(struct entry *entry, struct feed *parser)
-{
-    const struct node *response = rpc_response(&entry->reply->body, parser);
-    const struct node *error = node_get(response, "error");
-    struct buffer result = { 0 };
-    node_add_content(&result, node_get(response, "result"));
-    if (error)
-        entry_set_rpc_error(entry, node_number(error, "code", 0), node_text(error, "message"));
-    else if (result.len)
-        entry_set_tool_result(entry, parser, &result);
-    else if (entry->result == RESULT_CUT || entry->reply->body.len)
-        set_result(entry, RESULT_CLOSED, 0);
-    buffer_release(&result);
-}
-
-static bool is_mcp_method(const char *method)
-{
-    static const char *const stems[] = { "initialize", "ping",         "notifications/",
-                                         "tools/",     "resources/",   "prompts/",
-                                         "logging/",   "completion/",  "server/discover",
-                                         "tasks/get",  "tasks/result", "subscriptions/" };
-    for (size_t i = 0; i < COUNT(stems); i++)
-        if (text_starts(method, stems[i]))
-            return true;
-    return false;
-}
-
-bool entry_unwrap_mcp(struct entry *entry, struct feed *parser)
-{
-    struct message *http = entry->request;
-    if (!text_find(http->body.data, http->body.len, "\"jsonrpc\"", strlen("\"jsonrpc\"")))
-        return true;
-    const struct node *rpc = feed_parse(parser, http->body.data, http->body.len);
-    const struct node *params = node_get(rpc, "params"), *arguments = node_get(params, "arguments");
-    const char *method = node_text(rpc, "method"), *name = node_text(params, "name");
-    if (!node_get(rpc, "jsonrpc") || !method)
-        return true;
-    if (!text_equal(method, MCP_METHOD) || !name)
-        return !is_mcp_method(method);
-    entry->request = request_new(MCP_METHOD, name);
-    for (size_t i = 0; i < http->header_count; i++)
-        if (!text_equal(http->headers[i].name, SERVICE_HEADER))
-            message_add_header(entry->request, http->headers[i].name, http->headers[i].value);
-    message_free(http);
-    struct buffer meta = { 0 };
-    node_add_content(&meta, node_get(params, "_meta"));
-    if (meta.len)
-        message_set_header(entry->request, MCP_META_HEADER, meta.data);
-    buffer_release(&meta);
-    if (arguments)
-        node_dump(&entry->request->body, arguments);
-    else
-        buffer_add_text(&entry->request->body, "{}");
-    if (entry->reply && entry->reply->status / 100 == 2)
-        unwrap_response(entry, parser);
-    return true;
 }
 
 /* Reads exactly `count` digits, and then one of `marks` if that is not NULL. */

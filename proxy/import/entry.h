@@ -36,14 +36,14 @@ bool entry_is_tool_call(const struct entry *entry);
 NEVER_NULL struct message *http_request_new(const char *method, const char *url);
 /* Adds a header from a file, unless its name could be taken for one of our notes. */
 void add_recorded_header(struct message *message, const char *name, const char *value);
+/* Sets the result, and an empty reply with this status unless it is 0. */
+void entry_set_result(struct entry *entry, enum result result, int status);
 /* Sets the result from the status, 0 if none came, and the client's error, which may be NULL. */
 void entry_set_status(struct entry *entry, double status, const char *error);
 /* Sets the result of a tool call that failed with this error, which may be NULL. */
 void entry_set_tool_error(struct entry *entry, const char *error);
 /* The same for a JSON-RPC error. */
 void entry_set_rpc_error(struct entry *entry, double code, const char *error);
-/* Sets what a tool call returned, taking it out of an MCP result if it is one. */
-void entry_set_tool_result(struct entry *entry, struct feed *parser, const struct buffer *result);
 
 /* Notes that the payload is not known. The first reason stays. */
 void entry_lacks_payload(struct entry *entry, const char *reason);
@@ -51,12 +51,6 @@ void entry_lacks_payload(struct entry *entry, const char *reason);
 bool looks_redacted(const char *data, size_t len);
 /* Notes a payload that is redacted, or is JSON that stops short. */
 void entry_check_payload(struct entry *entry, struct feed *parser);
-/* Turns an HTTP request that carries an MCP tools/call into that call. False if it carries any
- * other MCP message, which changes nothing. */
-bool entry_unwrap_mcp(struct entry *entry, struct feed *parser);
-
-/* The JSON-RPC response in a JSON body or an event stream, lent by the parser; or NULL. */
-const struct node *rpc_response(const struct buffer *body, struct feed *parser);
 
 /* Reads an RFC 3339 time. One with no offset is taken as UTC. */
 bool instant_parse(const char *text, int64_t *out);

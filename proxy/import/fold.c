@@ -1,5 +1,6 @@
 #include "proxy/import/fold.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static int compare_layers(const void *a, const void *b)
@@ -93,14 +94,21 @@ static void take_request(struct layer *outer, const struct layer *first)
     outer->tool = first->tool;
 }
 
-static void take_key(struct layer *outer, const struct survey *survey)
+/* A key guards the request that carries it, not the tool's arguments. Where the reserve sees to
+ * the requests, the key that the outer call borrows holds for these arguments alone. */
+static void take_key(struct layer *outer, const struct survey *survey, bool reserved)
 {
     struct message *request = outer->entry.request;
     struct call *call = call_new_as(outer->tool, request);
-    bool has_key = call_key(call);
+    char *key = NULL;
+    if (survey->key && !call_key(call))
+        key = reserved && survey->all_known
+                  ? xformat("%s (arguments %" PRIx64 ")", survey->key, call_payload(call).high)
+                  : xstrdup(survey->key);
     call_free(call);
-    if (survey->key && !has_key)
-        message_add_header(request, "Idempotency-Key", survey->key);
+    if (key)
+        message_add_header(request, "Idempotency-Key", key);
+    free(key);
 }
 
 static void take_answer(struct layer *outer, const struct layer *telling, bool is_mcp)
@@ -138,12 +146,77 @@ static size_t keep_writes(struct intake *intake, struct layer *inner, size_t cou
     return writes;
 }
 
-void fold_layers(struct intake *intake, struct layer *outer, struct layer *inner, size_t count,
-                 uint64_t scope, bool is_mcp)
+/* The tool replied, and the caller of the outer layer got something else. */
+static void hide_reply(struct entry *entry, enum result result, const struct message *shown)
+{
+    replace(&entry->hidden, entry->reply);
+    replace(&entry->reply, shown);
+    entry->result = result;
+}
+
+/* A server that shows several runs of one MCP call was sent it again by the transport, which had
+ * lost the earlier replies. */
+static void mark_resends(const struct layer *outer, struct layer *inner, size_t count)
+{
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        struct entry *entry = &inner[i].entry;
+        if (!entry_is_tool_call(entry))
+            continue;
+        if (!has_payload(&inner[i]) && has_payload(outer)) {
+            const struct buffer *body = &outer->entry.request->body;
+            message_set_body(entry->request, body->data, body->len);
+            message_remove_header(entry->request, UNKNOWN_NOTE);
+        }
+        if (i + 1 < count && answer_of(&inner[i]) == ANSWER_SUCCESS)
+            hide_reply(entry, RESULT_CLOSED, NULL);
+    }
+}
+
+/* `sent` is what the outer call's own attempts are linked by. */
+static void keep_in_reserve(struct reserve *reserve, const struct layer *outer, struct digest sent,
+                            struct layer *write, const struct survey *survey)
+{
+    struct entry *entry = &write->entry;
+    bool succeeded = answer_of(outer) == ANSWER_SUCCESS;
+    if (survey->one_target && !succeeded && answer_of(write) == ANSWER_SUCCESS)
+        hide_reply(entry, outer->entry.result, outer->entry.reply);
+    bool unclear = answer_of(write) == ANSWER_UNCLEAR;
+    struct call *call = call_new_as(write->tool, entry->request);
+    struct digest match = has_payload(write)
+                              ? call_payload(call)
+                              : digest_pair(sent, digest_text(entry->request->target));
+    /* The outer call has only the first key, and the last answer. */
+    bool own_key = survey->key && !text_equal(call_key(call), survey->key);
+    struct digest cover = digest_pair(sent, own_key ? call_key_digest(call) : sent);
+    if (unclear && succeeded)
+        cover = digest_number((uint64_t)entry->start);
+    struct kinship kin[KINSHIPS] = { { digest_pair(match, digest_number(entry->scope)), cover,
+                                       unclear } };
+    if (has_payload(write))
+        kin[1] = (struct kinship){ call_key_digest(call), digest_pair(sent, match), true };
+    call_free(call);
+    reserve_add(reserve, entry, write->tool, kin);
+}
+
+static void reserve_writes(struct reserve *reserve, const struct layer *outer, struct layer *inner,
+                           size_t count, const struct survey *survey)
+{
+    struct call *call = call_new_as(outer->tool, outer->entry.request);
+    struct digest sent = call_payload(call);
+    call_free(call);
+    for (size_t i = 0; i < count; i++)
+        if (!entry_is_tool_call(&inner[i].entry))
+            keep_in_reserve(reserve, outer, sent, &inner[i], survey);
+}
+
+void fold_layers(struct intake *intake, struct reserve *reserve, struct layer *outer,
+                 struct layer *inner, size_t count, uint64_t scope, bool is_mcp)
 {
     count = keep_writes(intake, inner, count);
     if (!count)
         return;
+    if (is_mcp)
+        mark_resends(outer, inner, count);
     struct survey survey = survey_of(inner, count);
     bool is_write = outer->tool && outer->entry.is_write;
     bool declared = outer->tool && outer->tool->declared;
@@ -151,24 +224,31 @@ void fold_layers(struct intake *intake, struct layer *outer, struct layer *inner
     bool inner_only =
         is_write ? !declared && survey.all_declared && survey.all_known
                  : !is_mcp && !outer->entry.declared_read && !entry_is_tool_call(&inner[0].entry);
+    bool retried = is_write && !inner_only && survey.repeats;
+    bool reserved =
+        is_write && !inner_only && !retried && !declared && !entry_is_tool_call(&inner[0].entry);
     if (inner_only) {
-        outer->tool = NULL;
         if (is_write && answer_of(outer) != ANSWER_SUCCESS &&
-            answer_of(&inner[count - 1]) == ANSWER_SUCCESS) {
-            struct entry *last = &inner[count - 1].entry;
-            replace(&last->hidden, last->reply);
-            replace(&last->reply, outer->entry.reply);
-            last->result = outer->entry.result;
-        }
+            answer_of(&inner[count - 1]) == ANSWER_SUCCESS)
+            hide_reply(&inner[count - 1].entry, outer->entry.result, outer->entry.reply);
+        outer->tool = NULL;
     } else if (is_write) {
         if (!has_payload(outer) && survey.one_target && has_payload(&inner[0]))
             take_request(outer, &inner[0]);
-        take_key(outer, &survey);
+        take_key(outer, &survey, reserved);
         take_answer(outer, survey.telling, is_mcp);
     }
-    bool retried = is_write && !inner_only && survey.repeats;
+    /* An id counts for the first operation that has it, which must be the one that was retried. */
+    if (retried && entry_is_tool_call(&inner[0].entry)) {
+        if (outer->entry.reply)
+            buffer_clear(&outer->entry.reply->body);
+        if (outer->entry.hidden)
+            buffer_clear(&outer->entry.hidden->body);
+    }
     if (retried)
         message_add_header(inner[0].entry.request, COUNTED_NOTE, "");
+    else if (reserved)
+        reserve_writes(reserve, outer, inner, count, &survey);
     for (size_t i = 0; i < count; i++) {
         inner[i].entry.scope = retried ? scope : inner[i].entry.scope;
         if (retried || inner_only)
@@ -176,4 +256,32 @@ void fold_layers(struct intake *intake, struct layer *outer, struct layer *inner
         entry_release(&inner[i].entry);
     }
     free(survey.key);
+}
+
+void fold_unseen_try(struct intake *intake, const struct layer *request, uint64_t scope)
+{
+    if (!request->tool || !request->entry.is_write || request->tool->promises.idempotent)
+        return;
+    struct call *call = call_new_as(request->tool, request->entry.request);
+    bool keyed = call_key(call) && request->tool->promises.keys != KEYS_IGNORED;
+    call_free(call);
+    if (keyed)
+        return;
+    struct entry try = { .request = message_copy(request->entry.request),
+                         .result = RESULT_CLOSED,
+                         .start = request->entry.start,
+                         .end = request->entry.start,
+                         .scope = scope,
+                         .is_write = true };
+    message_set_header(try.request, COUNTED_NOTE, "");
+    message_set_header(try.request, UNKNOWN_NOTE,
+                       "its resend count shows an earlier try that has no span beside it; have the "
+                       "client make a span for each try, under one parent");
+    intake_add(intake, &try, request->tool);
+    /* The last try is stored under its own scope or tool call, so this only stands for it. */
+    try.result = request->entry.result;
+    try.reply = request->entry.reply;
+    try.end = request->entry.end;
+    intake_add(intake, &try, request->tool);
+    message_free(try.request);
 }

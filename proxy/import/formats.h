@@ -10,6 +10,7 @@ struct input_file {
     struct feed *feed;
     const char *name;
     size_t entries; /* of a HAR file, so far */
+    bool from_mitmproxy;
 };
 
 /* Reads a HAR file's "log", which comes next in the feed. False if it has no list of entries. */

@@ -1,6 +1,7 @@
 /* HAR 1.2, as browsers, Playwright, mitmproxy and Charles write it. */
 #include "proxy/import/formats.h"
 
+#include <math.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,8 +83,10 @@ static void read_body(struct entry *entry, const struct node *source, struct fee
     else if (length)
         whole = text_equal(length, "0");
     else
-        whole = !post && node_number(source, "bodySize", 0) <= 0 &&
-                !message_header(request, "Content-Type");
+        /* A size of -1 is one that is not known. */
+        whole = !post && !message_header(request, "Content-Type") &&
+                node_number(source, "bodySize", -1) <= 0 &&
+                (node_number(source, "bodySize", -1) == 0 || text_equal(request->method, "DELETE"));
     if (!whole)
         entry_lacks_payload(entry, NO_BODY);
 }
@@ -109,6 +112,8 @@ static void read_reply(struct entry *entry, const struct node *source, bool all_
     const struct node *content = node_get(response, "content");
     const char *error = node_text(response, "_failureText");
     error = error ? error : node_text(response, "_error");
+    if (!error && text_equal(node_text(response, "_charlesStatus"), "EXCEPTION"))
+        error = "closed";
     entry_set_status(entry, node_number(response, "status", 0), error);
     if (!entry->reply || !is_data(node_text(content, "mimeType")))
         return;
@@ -136,6 +141,15 @@ static const char *harmless_type(const struct node *source)
     return type && word_index(types, type) >= 0 ? "analytics" : NULL;
 }
 
+static double duration_of(const struct input_file *file, const struct node *source)
+{
+    double time = node_number(source, "time", 0);
+    /* mitmproxy adds the time to connect, which came before the start or is part of the wait. */
+    const struct node *timings = file->from_mitmproxy ? node_get(source, "timings") : NULL;
+    return time - fmax(node_number(timings, "connect", 0), 0) -
+           fmax(node_number(timings, "ssl", 0), 0);
+}
+
 static void read_entry(struct input_file *file, const struct node *source)
 {
     struct intake *intake = file->intake;
@@ -152,13 +166,16 @@ static void read_entry(struct input_file *file, const struct node *source)
         intake_problem(intake, "%s: entry %zu %s", file->name, file->entries, lack);
         return;
     }
-    entry_set_duration(&entry, node_number(source, "time", 0));
+    entry_set_duration(&entry, duration_of(file, source));
     entry.request = http_request_new(method, url);
     add_headers(entry.request, node_get(request, "headers"));
     read_body(&entry, request, intake->parser);
     read_reply(&entry, source, contracts_count(intake->contracts));
     const char *value = intake->correlate ? message_header(entry.request, intake->correlate) : NULL;
     entry.scope = value ? intake_correlated_scope(intake, value) : 0;
+    /* What a service worker passes on is listed twice: as the page's request and as its own. */
+    if (text_equal(node_text(node_get(source, "response"), "_fetchedViaServiceWorker"), "true"))
+        entry.scope += trace_scope("service worker");
     char *place = xformat("%s, entry %zu", file->name, file->entries);
     message_add_header(entry.request, SOURCE_NOTE, place);
     free(place);
@@ -170,7 +187,13 @@ bool har_read(struct input_file *source)
     struct feed *feed = source->feed;
     bool found = false;
     for (bool more = feed_enter(feed, '{'); more; more = feed_more(feed, '}')) {
-        if (strcasecmp(feed_name(feed), "entries") != 0) {
+        const char *name = feed_name(feed);
+        if (strcasecmp(name, "creator") == 0) {
+            const char *creator = node_text(feed_value(feed), "name");
+            source->from_mitmproxy = creator && text_starts(creator, "mitmproxy");
+            continue;
+        }
+        if (strcasecmp(name, "entries") != 0) {
             feed_skip(feed);
             continue;
         }

@@ -144,17 +144,17 @@ static void read_documents(struct reading *reading)
     }
 }
 
-static bool is_named_as_trace(const char *path)
+/* With or without ".gz" after it. */
+static bool has_ending(const char *path, const char *ending)
 {
-    static const char *const endings[] = { ".har", ".json", ".jsonl", ".ndjson" };
-    size_t len = strlen(path);
+    size_t len = strlen(path), size = strlen(ending);
     len -= len > 3 && strcasecmp(path + len - 3, ".gz") == 0 ? 3 : 0;
-    for (size_t i = 0; i < COUNT(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (len > ending && strncasecmp(path + len - ending, endings[i], ending) == 0)
-            return true;
-    }
-    return false;
+    return len > size && strncasecmp(path + len - size, ending, size) == 0;
+}
+
+static bool is_named_as_json(const char *path)
+{
+    return has_ending(path, ".json") || has_ending(path, ".jsonl") || has_ending(path, ".ndjson");
 }
 
 static void read_file(struct importer *importer, const struct input *input)
@@ -168,11 +168,13 @@ static void read_file(struct importer *importer, const struct input *input)
         return;
     }
     intake->file++;
-    struct reading reading = { .source = { intake, importer->spans, feed_new(fd), name, 0 } };
+    struct reading reading = { .source = { intake, importer->spans, feed_new(fd), name, 0,
+                                           false } };
     read_documents(&reading);
     if (reading.recognised)
         release_faults(&reading, true);
-    else if (input->kind == INPUT_FOUND && !(reading.broken && is_named_as_trace(name)))
+    else if (input->kind == INPUT_FOUND && !(reading.broken && is_named_as_json(name)) &&
+             !has_ending(name, ".har"))
         json_array_append_new(importer->passed_over, jstring(name));
     else if (reading.broken)
         intake_problem(intake, "%s: %s; detect reads " KINDS, name, reading.held[0]);

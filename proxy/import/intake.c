@@ -1,6 +1,7 @@
 #include "proxy/import/intake.h"
 
 #include "proxy/import/nature.h"
+#include "proxy/import/unwrap.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -95,6 +96,14 @@ static void learn_hints(struct intake *intake, const struct message *reply)
     }
 }
 
+/* A tool such as `fetch` does whatever its `method` says. */
+static bool asks_to_write(struct intake *intake, const struct message *request)
+{
+    const char *method =
+        node_text(feed_parse(intake->parser, request->body.data, request->body.len), "method");
+    return method && (strcasecmp(method, "POST") == 0 || strcasecmp(method, "PATCH") == 0);
+}
+
 /* Gives a tool call the hint that its server's annotations, or else its name, call for. Says
  * whether it was the name. */
 static bool add_hint(struct intake *intake, struct message *request)
@@ -102,7 +111,7 @@ static bool add_hint(struct intake *intake, struct message *request)
     if (message_header(request, MCP_HINT_HEADER))
         return false;
     const char *hint = jget_text(intake->hints, request->target);
-    bool guessed = !hint && name_says_read(request->target);
+    bool guessed = !hint && name_says_read(request->target) && !asks_to_write(intake, request);
     if (hint || guessed)
         message_add_header(request, MCP_HINT_HEADER, hint ? hint : "read");
     return guessed;
@@ -170,7 +179,7 @@ static void check_write(struct intake *intake, struct entry *entry, struct call 
     }
     entry_check_payload(entry, intake->parser);
     const struct tool *tool = call->tool;
-    if (entry->reply && !tool->effect_id.name && !tool->failed_when.count)
+    if (entry->reply && !tool->effect_id.name && !tool->failed_when.count && !tool->graphql)
         trim_reply(intake, entry->reply);
 }
 
@@ -189,7 +198,7 @@ const struct tool *intake_examine(struct intake *intake, struct entry *entry, co
 {
     if (text_equal(entry->request->method, "CONNECT"))
         return NULL;
-    if (!entry_is_tool_call(entry) && !entry_unwrap_mcp(entry, intake->parser)) {
+    if (!entry_is_tool_call(entry) && !unwrap_rpc(entry, intake->parser)) {
         if (entry->reply)
             learn_hints(intake, entry->reply);
         return NULL;
@@ -224,8 +233,8 @@ static void describe_write(struct slot *slot, const struct entry *entry, const s
     struct call *call = call_new_as(tool, entry->request);
     slot->is_write = true;
     slot->is_blank = message_header(entry->request, UNKNOWN_NOTE);
-    slot->succeeded =
-        entry->result == RESULT_REPLY && call_answer(call, entry->reply) == ANSWER_SUCCESS;
+    slot->succeeded = entry->result == RESULT_REPLY && entry->reply->status != UNRECORDED_STATUS &&
+                      call_answer(call, entry->reply) == ANSWER_SUCCESS;
     slot->ties[TIE_PAYLOAD] = call_payload(call).high ^ entry->scope;
     slot->ties[TIE_KEY] = call_key_digest(call).high;
     slot->ties[TIE_IDENTITY] = call_identity(call).high;

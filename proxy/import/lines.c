@@ -1,5 +1,6 @@
 /* retrytrap's own JSON Lines form: one call to a line. docs/detect.md lists the fields. */
 #include "proxy/import/formats.h"
+#include "proxy/import/unwrap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -40,7 +41,7 @@ static void read_tool_call(struct entry *entry, const struct node *line, const c
     if (error)
         entry_set_tool_error(entry, error);
     else if (node_member(line, "result"))
-        entry_set_tool_result(entry, parser, &result);
+        unwrap_result(entry, parser, &result);
     else
         entry_set_status(entry, 0, NULL);
     buffer_release(&result);

@@ -11,7 +11,9 @@ sources += files(
   'node.c',
   'order.c',
   'otlp.c',
+  'reserve.c',
   'spans.c',
   'spool.c',
   'stretch.c',
+  'unwrap.c',
 )

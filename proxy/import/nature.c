@@ -73,6 +73,8 @@ const char *harmless_request(const struct message *request)
 {
     const char *path = request->target, *type = message_header(request, "Content-Type");
     size_t len = strcspn(path, "?"), last = len;
+    if (!text_equal(request->method, "POST"))
+        return NULL;
     while (last && path[last - 1] != '/')
         last--;
     if (is_analytics_host(message_header(request, SERVICE_HEADER)) ||
@@ -84,30 +86,64 @@ const char *harmless_request(const struct message *request)
     return is_among(read_segments, path + last, len - last) ? "a search or poll" : NULL;
 }
 
+/* These anywhere in a name, as in get_or_create and mark_read, say that it changes something. */
+static const char *const writing_words[] = {
+    "and",       "or",      "then",   "create", "add",  "set",   "mark",   "update",  "delete",
+    "remove",    "insert",  "append", "write",  "send", "post",  "put",    "save",    "replace",
+    "new",       "make",    "submit", "pay",    "run",  "claim", "upsert", "publish", "start",
+    "increment", "rebuild", "notify", "cancel", "buy",  "sell",  "sale",   NULL,
+};
+
+/* The length of the word that starts here, in snake_case, camelCase or a path. */
+static size_t word_length(const char *word)
+{
+    size_t len = 1;
+    while (islower((unsigned char)word[len]))
+        len++;
+    return len;
+}
+
+static bool has_word(const char *const *words, const char *name)
+{
+    static const char marks[] = "_-./: ";
+    for (name += strspn(name, marks); *name; name += strspn(name, marks)) {
+        if (is_among(words, name, word_length(name)))
+            return true;
+        name += word_length(name);
+    }
+    return false;
+}
+
+/* What comes before a namespace's mark is a server's name, or the start of a path. */
+static const char *last_part(const char *name)
+{
+    const char *part = name;
+    for (const char *at = name; *at; at++)
+        if (at[1] && (strchr("./:", *at) || (at > name && text_starts(at - 1, "__"))))
+            part = at + 1;
+    return part;
+}
+
+bool name_says_write(const char *name)
+{
+    return has_word(writing_words, last_part(name));
+}
+
 bool name_says_read(const char *name)
 {
     static const char *const reads[] = { "get",      "list",   "search",   "read", "fetch", "find",
                                          "describe", "lookup", "retrieve", "view", NULL };
-    /* These anywhere in a name, as in get_or_create and mark_read, say that it does more. */
-    static const char *const writes[] = {
-        "and",    "or",     "then",   "create", "add",  "set",   "mark",   "update",  "delete",
-        "remove", "insert", "append", "write",  "send", "post",  "put",    "save",    "replace",
-        "new",    "make",   "submit", "pay",    "run",  "claim", "upsert", "publish", NULL,
-    };
-    /* What comes before a namespace's mark is the server's name. */
-    for (const char *at = name; *at; at++)
-        if (strchr("./:", *at) || (at > name && text_starts(at - 1, "__")))
-            name = at + 1;
-    bool reads_first = false;
-    for (const char *word = name; *word;) {
-        size_t len = 1;
-        while (islower((unsigned char)word[len]))
-            len++;
-        if (is_among(writes, word, len))
-            return false;
-        /* web_search ends in its verb. Other last words may be nouns, as in mailing_list. */
-        reads_first |= word == name ? is_among(reads, word, len) : strcasecmp(word, "search") == 0;
-        word += len + strspn(word + len, "_- ");
-    }
-    return reads_first;
+    name = last_part(name);
+    size_t len = strlen(name), tail = len > strlen("search") ? len - strlen("search") : 0;
+    /* web_search ends in its verb. Other last words may be nouns, as in mailing_list. */
+    bool searches = tail && strcasecmp(name + tail, "search") == 0 &&
+                    (name[tail] == 'S' || strchr("_- ", name[tail - 1]));
+    return len && (is_among(reads, name, word_length(name)) || searches) && !name_says_write(name);
+}
+
+bool name_says_poll(const char *name)
+{
+    static const char *const words[] = { "status", "state",   "progress", "check",  "poll", "wait",
+                                         "result", "results", "query",    "health", "info", NULL };
+    return (has_word(words, last_part(name)) || name_says_read(name)) && !name_says_write(name);
 }

@@ -7,3 +7,7 @@
 const char *harmless_request(const struct message *request);
 /* Whether a tool's name says that it only reads, as get_weather and listIssues do. */
 bool name_says_read(const char *name);
+/* The same for a tool's name or route that asks after something, as /jobs/{id}/status does. */
+bool name_says_poll(const char *name);
+/* The same for one that changes something, as send_mail does. */
+bool name_says_write(const char *name);

@@ -164,7 +164,8 @@ static bool is_worth_storing(struct writer *writer, const struct slot *slot,
     if (tool->role != ROLE_WRITE)
         return tool->role == ROLE_LOOKUP && (tool->declared || writer->default_lookups-- > 0);
     if (!slot->succeeded) {
-        writer->lookups_until = slot->start + writer->intake->window;
+        if (slot->end + writer->intake->window > writer->lookups_until)
+            writer->lookups_until = slot->end + writer->intake->window;
         writer->default_lookups = DEFAULT_LOOKUPS;
     }
     return true;

@@ -1,6 +1,7 @@
 /* OTLP's JSON, Tempo's form of it, and the conventions that say which spans are calls. */
 #include "proxy/import/formats.h"
 #include "proxy/import/spans.h"
+#include "proxy/import/unwrap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,9 @@ static const struct convention {
 /* The first of each list that a span has is taken. */
 #define ANY(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define ADK_ARGUMENTS "gcp.vertex.agent.tool_call_args"
-#define TRACELOOP_ARGUMENTS "traceloop.entity.input"
+#define ARGUMENTS \
+    ANY("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments", "ai.toolCall.args", \
+        "ai.toolCall.input", "input.value", "traceloop.entity.input", ADK_ARGUMENTS)
 
 /* An attribute's typed value, such as the node of its "stringValue". */
 static const struct node *attribute(const struct node *owner, const char *key)
@@ -111,76 +114,59 @@ static bool enum_is(const struct node *owner, const char *member, int number,
     return text && (node_number(owner, member, -1) == number || word_index(names, text) >= 0);
 }
 
-/* All that a span says of its failure, for the caller to free; NULL if it did not fail. */
-static char *error_new(const struct node *span)
+/* All that a span says of its failure, for the caller to free; NULL if it did not fail. An
+ * exception is one too, unless the span went on to an answer or was marked as fine. */
+static char *error_new(const struct node *span, bool answered)
 {
-    static const char *const codes[] = { "STATUS_CODE_ERROR", "ERROR", NULL };
     const struct node *status = node_get(span, "status"), *events = node_get(span, "events");
     const char *type = text_of(attribute(span, "error.type"));
-    if (!type && !enum_is(status, "code", 2, codes))
-        return NULL;
     const char *message = node_text(status, "message");
+    bool failed = type || enum_is(status, "code", 2, ANY("STATUS_CODE_ERROR", "ERROR"));
+    bool fine = answered || enum_is(status, "code", 1, ANY("STATUS_CODE_OK", "OK"));
     struct buffer text = { 0 };
     buffer_printf(&text, "%s %s", type ? type : "", message ? message : "");
     NODE_EACH (event, events) {
         type = text_of(attribute(event, "exception.type"));
+        failed |= !fine && text_equal(node_text(event, "name"), "exception");
         buffer_printf(&text, " %s", type ? type : "");
     }
-    return buffer_take(&text);
-}
-
-/* Traceloop wraps a function's arguments. Keyword ones are what a contract's selectors name. */
-static void unwrap_arguments(struct buffer *body, struct feed *parser)
-{
-    const struct node *value = feed_parse(parser, body->data, body->len);
-    const struct node *keywords = node_get(value, "kwargs"), *list = node_get(value, "args");
-    const struct node *only = node_first(keywords) ? (node_first(list) ? NULL : keywords) : NULL;
-    if (!node_first(keywords) && node_first(list) && !node_next(list, node_first(list)))
-        only = node_first(list);
-    /* Around LangChain's tools it adds tags and metadata, which differ from step to step. */
-    if (node_get(value, "input_str"))
-        only = node_get(value, node_get(value, "inputs") ? "inputs" : "input_str");
-    if (only) {
-        buffer_clear(body);
-        node_add_content(body, only);
-    }
+    if (failed)
+        return buffer_take(&text);
+    buffer_release(&text);
+    return NULL;
 }
 
 static void read_tool_call(struct entry *entry, const struct node *span,
                            const struct convention *convention, struct feed *parser)
 {
-    const char *name =
-        text_of(any_attribute(span, ANY(convention->name, "gen_ai.tool.name", "mcp.tool.name")));
+    const char *name = text_of(any_attribute(
+        span, ANY(convention->name, "gen_ai.tool.name", "mcp.tool.name", "tool.name")));
     const char *title = node_text(span, "name") ? node_text(span, "name") : "tool";
     entry->request = request_new(MCP_METHOD, name                 ? name
                                              : strchr(title, ' ') ? strchr(title, ' ') + 1
                                                                   : title);
     struct buffer *body = &entry->request->body, result = { 0 };
-    const struct node *arguments =
-        any_attribute(span, ANY("gen_ai.tool.call.arguments", "gen_ai.tool.args", "tool_arguments",
-                                "ai.toolCall.args", "ai.toolCall.input", "input.value",
-                                TRACELOOP_ARGUMENTS, ADK_ARGUMENTS));
+    const struct node *arguments = any_attribute(span, ARGUMENTS);
     add_content(body, arguments);
-    if (arguments && arguments == attribute(span, TRACELOOP_ARGUMENTS))
-        unwrap_arguments(body, parser);
+    unwrap_arguments(body, parser);
     /* Google's ADK writes {} when it is told to record no content. */
     if (!body->len || (arguments == attribute(span, ADK_ARGUMENTS) && text_equal(body->data, "{}")))
         entry_lacks_payload(entry, convention->lack);
 
-    char *error = error_new(span);
     add_content(
         &result,
         any_attribute(span, ANY("gen_ai.tool.call.result", "gen_ai.output", "tool_response",
                                 "ai.toolCall.result", "ai.toolCall.output", "output.value",
                                 "traceloop.entity.output", "gcp.vertex.agent.tool_response")));
-    double code =
-        number_of(any_attribute(span, ANY("rpc.response.status_code", "rpc.jsonrpc.error_code")));
+    char *error = error_new(span, result.len);
+    double code = number_of(any_attribute(
+        span, ANY("rpc.response.status_code", "rpc.jsonrpc.error_code", "error.type")));
     if (error)
         entry_set_rpc_error(entry, code, error);
     else if (!entry->end)
         entry_set_status(entry, 0, NULL);
     else
-        entry_set_tool_result(entry, parser, &result);
+        unwrap_result(entry, parser, &result);
     buffer_release(&result);
     free(error);
 }
@@ -205,15 +191,48 @@ static void add_headers(struct message *request, const struct node *span)
         message_add_header(request, NO_HEADERS_NOTE, "");
 }
 
+/* Hand-made spans are often left internal. Only a client's convention has url.full. */
+static bool is_client(const struct node *span)
+{
+    if (enum_is(span, "kind", 3, ANY("SPAN_KIND_CLIENT", "CLIENT")))
+        return true;
+    if (enum_is(span, "kind", 1, ANY("SPAN_KIND_INTERNAL", "INTERNAL")))
+        return attribute(span, "url.full");
+    bool unspecified =
+        !node_get(span, "kind") || enum_is(span, "kind", 0, ANY("SPAN_KIND_UNSPECIFIED"));
+    return unspecified && any_attribute(span, ANY("url.full", "http.url"));
+}
+
+static const char *any_text(const struct node *span, const char *const *keys, const char *otherwise)
+{
+    const char *text = text_of(any_attribute(span, keys));
+    return text ? text : otherwise;
+}
+
+/* Older conventions allow a URL in parts. */
+static char *url_new(const struct node *span)
+{
+    const char *url = any_text(span, ANY("url.full", "http.url"), NULL);
+    const char *query = any_text(span, ANY("url.query"), "");
+    if (url)
+        return xstrdup(url);
+    return xformat("https://%s%s%s%s",
+                   any_text(span, ANY("server.address", "http.host", "net.peer.name"), ""),
+                   any_text(span, ANY("url.path", "http.target"), "/"), *query ? "?" : "", query);
+}
+
 /* False if the span is no HTTP client's. */
 static bool read_request(struct entry *entry, const struct node *span)
 {
-    static const char *const clients[] = { "SPAN_KIND_CLIENT", "CLIENT", NULL };
-    const char *method = text_of(any_attribute(span, ANY("http.request.method", "http.method")));
-    const char *url = method ? text_of(any_attribute(span, ANY("url.full", "http.url"))) : NULL;
-    if (!url || (node_get(span, "kind") && !enum_is(span, "kind", 3, clients)))
+    const char *method = any_text(
+        span, ANY("http.request.method_original", "http.request.method", "http.method"), NULL);
+    if (!method || !is_client(span))
         return false;
+    char *url = url_new(span);
     entry->request = http_request_new(method, url);
+    free(url);
+    if (!any_attribute(span, ANY("url.full", "http.url", "url.path", "http.target")))
+        entry_lacks_payload(entry, "the span has no URL; record url.full");
     add_headers(entry->request, span);
     const struct node *body =
         any_attribute(span, ANY("http.request.body.content", "http.request.body"));
@@ -221,9 +240,9 @@ static bool read_request(struct entry *entry, const struct node *span)
     if (!body && !text_equal(entry->request->method, "DELETE") &&
         !text_equal(text_of(attribute(span, "http.request.body.size")), "0"))
         entry_lacks_payload(entry, NO_HTTP_BODY);
-    char *error = error_new(span);
     double status =
         number_of(any_attribute(span, ANY("http.response.status_code", "http.status_code")));
+    char *error = error_new(span, status > 0);
     entry_set_status(entry, status, error);
     if (entry->reply)
         add_content(&entry->reply->body,
@@ -241,6 +260,15 @@ static enum span_kind read_call(struct entry *entry, const struct node *span, st
             read_tool_call(entry, span, row, parser);
             return row->kind;
         }
+    }
+    /* Pydantic AI once named no operation, and OpenInference takes a LangChain tool with "agent"
+     * in its name for an agent. */
+    const char *kind = any_text(
+        span, ANY("gen_ai.operation.name", "openinference.span.kind", "mcp.method.name"), "AGENT");
+    if (text_equal(kind, "AGENT") && any_attribute(span, ANY("gen_ai.tool.name", "tool.name")) &&
+        any_attribute(span, ARGUMENTS)) {
+        read_tool_call(entry, span, &conventions[1], parser);
+        return SPAN_TOOL;
     }
     return read_request(entry, span) ? SPAN_HTTP : SPAN_PLAIN;
 }
@@ -269,6 +297,12 @@ static uint64_t scope_by(struct intake *intake, const struct node *owner)
     return value ? intake_correlated_scope(intake, value) : 0;
 }
 
+/* An id of all zeros is none, and would make different spans look like copies of one. */
+static bool is_id(const char *text)
+{
+    return text && strspn(text, "0") < (strlen(text) > 1 ? strlen(text) : 2);
+}
+
 static void read_span(struct input_file *source)
 {
     struct intake *intake = source->intake;
@@ -286,10 +320,13 @@ static void read_span(struct input_file *source)
                                 .name = name ? name : "",
                                 .kind = read_call(&entry, span, intake->parser),
                                 .scope = scope_by(intake, span) };
+    facts.resent = facts.kind == SPAN_HTTP &&
+                   number_of(any_attribute(span, ANY("http.request.resend_count",
+                                                     "http.resend_count", "http.retry_count"))) > 0;
     const struct node *attributes = node_get(span, "attributes");
-    const char *lack = !span                           ? "is too large to read"
-                       : !facts.trace || !facts.id     ? "has no traceId or spanId"
-                       : entry.request && !entry.start ? "has no startTimeUnixNano"
+    const char *lack = !span                                     ? "is too large to read"
+                       : !is_id(facts.trace) || !is_id(facts.id) ? "has no traceId or spanId"
+                       : entry.request && !entry.start           ? "has no startTimeUnixNano"
                        : attributes && attributes->kind != NODE_ARRAY
                            ? "has attributes that are not a list of keys and values"
                            : NULL;

@@ -17,13 +17,16 @@ struct span {
     int64_t start, end;
     size_t earlier;               /* a tool span of its trace and tool, or NOWHERE */
     uint32_t trace, name, callee; /* indexes of `scopes` and `names` */
+    uint16_t status;              /* of a whole reply, or 0 */
     uint8_t kind;
     bool is_inner;
+    bool resent; /* once all are read: and no span shows the try before */
 };
 
 struct spans {
     struct intake *intake;
     struct spool *spool;
+    struct reserve *reserve;
     struct span *items;
     size_t count;
     struct map by_id, traces, name_indexes;
@@ -40,11 +43,15 @@ struct spans {
 struct spans *spans_new(struct intake *intake, const char *folder, struct error *err)
 {
     struct spool *spool = spool_new(folder, err);
-    if (!spool)
+    struct reserve *reserve = spool ? reserve_new(folder, err) : NULL;
+    if (!reserve) {
+        spool_free(spool);
         return NULL;
+    }
     struct spans *spans = xcalloc(1, sizeof(*spans));
     spans->intake = intake;
     spans->spool = spool;
+    spans->reserve = reserve;
     return spans;
 }
 
@@ -62,6 +69,7 @@ void spans_free(struct spans *spans)
     map_release(&spans->tool_spans);
     map_release(&spans->name_indexes);
     spool_free(spans->spool);
+    reserve_free(spans->reserve);
     free(spans);
 }
 
@@ -118,7 +126,8 @@ void spans_add(struct spans *spans, const struct span_facts *facts, const struct
                          .scope = facts->scope,
                          .trace = (uint32_t)map_get(&spans->traces, trace),
                          .name = intern(spans, facts->name),
-                         .kind = (uint8_t)facts->kind };
+                         .kind = (uint8_t)facts->kind,
+                         .resent = facts->resent };
     if (facts->parent)
         span.parent_id = digest_pair(trace, id_digest(facts->parent));
     if (entry) {
@@ -126,6 +135,7 @@ void spans_add(struct spans *spans, const struct span_facts *facts, const struct
         span.callee = intern(spans, entry->request->target);
         span.start = entry->start;
         span.end = entry->end;
+        span.status = entry->result == RESULT_REPLY ? (uint16_t)entry->reply->status : 0;
     }
     if (span.kind == SPAN_TOOL) {
         span.earlier = map_get(&spans->tool_spans, trace_and_tool(&span));
@@ -249,6 +259,9 @@ static struct layer fold_span(struct spans *spans, size_t index, size_t *calls)
     note_layers(spans, index, outer.entry.request);
     outer.tool = intake_examine(spans->intake, &outer.entry, NULL);
 
+    if (span->resent && span->first_inner == NOWHERE)
+        fold_unseen_try(spans->intake, &outer, digest_number(index + 1).high | 1);
+
     size_t count = 0, inner_calls = 0;
     bool transported = holds_tool_span(spans, span);
     for (size_t i = span->first_inner; i != NOWHERE; i = spans->items[i].next_inner) {
@@ -258,17 +271,48 @@ static struct layer fold_span(struct spans *spans, size_t index, size_t *calls)
         *ARRAY_PUSH(inner, count) = layer;
     }
     *calls += inner_calls ? inner_calls : 1;
-    fold_layers(spans->intake, &outer, inner, count, digest_number(index + 1).high | 1,
-                span->kind == SPAN_MCP);
+    fold_layers(spans->intake, spans->reserve, &outer, inner, count,
+                digest_number(index + 1).high | 1, span->kind == SPAN_MCP);
     free(inner);
     return outer;
+}
+
+static struct digest family_of(const struct span *span, uint32_t callee)
+{
+    return digest_pair(span->parent_id, digest_number((uint64_t)span->trace << 32 | callee));
+}
+
+/* Most clients give each try a span, beside the others: one that failed at the same URL, or one
+ * that was redirected from any. */
+static void find_earlier_tries(struct spans *spans)
+{
+    const uint32_t any_url = UINT32_MAX;
+    struct map failed = { 0 };
+    for (size_t i = 0; i < spans->count; i++) {
+        const struct span *span = &spans->items[i];
+        if (span->kind != SPAN_HTTP || span->status / 100 == 2)
+            continue;
+        struct digest family = family_of(span, span->status / 100 == 3 ? any_url : span->callee);
+        size_t first = map_get(&failed, family);
+        if (first == NOWHERE || span->start < spans->items[first].start)
+            map_put(&failed, family, i);
+    }
+    for (struct span *span = spans->items; span < spans->items + spans->count; span++)
+        for (int redirected = 0; span->resent && redirected < 2; redirected++) {
+            size_t first = map_get(&failed, family_of(span, redirected ? any_url : span->callee));
+            span->resent = first == NOWHERE || spans->items[first].start >= span->start;
+        }
+    map_release(&failed);
 }
 
 bool spans_fold(struct spans *spans, struct error *err)
 {
     if (!spool_seal(spans->spool, err))
         return false;
+    if (!spans->count)
+        return true;
     find_parents(spans);
+    find_earlier_tries(spans);
     struct span *items = spans->items;
     for (size_t i = 0; i < spans->count; i++)
         if (is_call(&items[i]))
@@ -284,5 +328,5 @@ bool spans_fold(struct spans *spans, struct error *err)
             intake_add(spans->intake, &layer.entry, layer.tool);
         entry_release(&layer.entry);
     }
-    return true;
+    return reserve_hand_over(spans->reserve, spans->intake, err);
 }

@@ -17,6 +17,7 @@ struct span_facts {
     const char *name;
     enum span_kind kind;
     uint64_t scope; /* by its own correlating attribute, or 0 */
+    bool resent;    /* its HTTP client says that it had sent the request before */
 };
 
 struct spans;

@@ -23,7 +23,7 @@ static int compare_marks(const void *a, const void *b)
 static bool may_link(enum tie tie, const struct slot *earlier, const struct slot *later,
                      int64_t window)
 {
-    return tie != TIE_PAYLOAD || (later->start - earlier->start <= window &&
+    return tie != TIE_PAYLOAD || (later->start - earlier->end <= window &&
                                   (!earlier->succeeded || earlier->end > later->start));
 }
 
@@ -54,7 +54,7 @@ static void reach_blanks(const struct intake *intake, uint32_t *reach)
     size_t last = 0, last_blank = 0;
     for (size_t i = 0; i < intake->slot_count; i++) {
         for (; last + 1 < intake->slot_count &&
-               slots[last + 1].start - slots[i].start <= intake->window;
+               slots[last + 1].start - slots[i].end <= intake->window;
              last++)
             last_blank = slots[last + 1].is_blank ? last + 1 : last_blank;
         if (slots[i].is_write && !slots[i].succeeded)

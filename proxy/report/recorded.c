@@ -1,7 +1,9 @@
 #include "proxy/report/recorded.h"
 
+#include "proxy/import/nature.h"
 #include "proxy/report/recorded_case.h"
 #include "proxy/report/report.h"
+#include "proxy/store/notes.h"
 #include "support/json.h"
 
 #include <math.h>
@@ -11,8 +13,9 @@
 /* Past this many cases, only the first of each kind is listed. All are counted. */
 enum { CASES_CAP = 1000 };
 enum { ROWS_CAP = 30, NAMES_CAP = 10 };
-/* A payload that succeeds at once this often, and never makes anything new, is a poll. */
-enum { LEAST_POLLS = 2 };
+/* A payload that never makes anything new is a poll if it succeeds at once this often: where its
+ * name or one id in every reply bears that out, and where nothing does. */
+enum { LEAST_POLLS = 2, LEAST_BARE_POLLS = 10 };
 
 #define COUNTS(X) \
     X(COUNT_WRITES, "writes") \
@@ -30,6 +33,7 @@ struct tool_tally {
     size_t keyed;     /* attempts */
     bool trusted_key; /* a retry passed on a key that no contract promises */
     bool polled;      /* a retry passed as a poll */
+    bool reworded;    /* another payload followed one that was left in doubt */
 };
 
 struct tally {
@@ -69,7 +73,16 @@ static void add_to_series(struct series *series, const struct hearing *hearing,
     }
 }
 
-/* Per operation, whether it is one of a series of polls. The caller frees it. */
+static bool is_poll(const struct series *series, const struct tool *tool)
+{
+    /* A GraphQL field that comes this far is a mutation. */
+    if (series->creates || tool->graphql || name_says_write(tool->route))
+        return false;
+    bool likely = name_says_poll(tool->route) || digest_present(series->effect);
+    return series->clean >= (likely ? LEAST_POLLS : LEAST_BARE_POLLS);
+}
+
+/* Per operation, whether its unsupported retry is one of a series of polls. The caller frees it. */
 static bool *find_polls(const struct hearing *hearing)
 {
     const struct linking *linking = &hearing->verdict.linking;
@@ -81,7 +94,8 @@ static bool *find_polls(const struct hearing *hearing)
     }
     bool *polls = xcalloc(linking->operation_count, sizeof(*polls));
     for (size_t i = 0; i < linking->operation_count; i++)
-        polls[i] = all[all[i].root].clean >= LEAST_POLLS && !all[all[i].root].creates;
+        polls[i] = hearing->verdict.outcomes[i].findings & BIT(FINDING_UNSUPPORTED_RETRY) &&
+                   is_poll(&all[all[i].root], tool_of(linking->operations[i].tool));
     free(all);
     return polls;
 }
@@ -113,13 +127,12 @@ static void count_operation(struct tally *tally, struct tool_tally *tool,
         tool->counts[count] += counts[count];
         tally->totals[count] += counts[count];
     }
-    if (hearing->trace.details[operation->first].counted_already) {
-        tally->totals[COUNT_WRITES]--;
-        tally->totals[COUNT_OPERATIONS]--;
-    }
+    tally->totals[COUNT_OPERATIONS] -= hearing->trace.details[operation->first].counted_already;
     size_t keyed = 0;
-    for (size_t i = operation->first; i != NOWHERE; i = linking->placements[i].next)
+    for (size_t i = operation->first; i != NOWHERE; i = linking->placements[i].next) {
+        tally->totals[COUNT_WRITES] -= hearing->trace.details[i].counted_already;
         keyed += digest_present(hearing->trace.history.attempts[i].key);
+    }
     tool->keyed += keyed;
     tool->trusted_key |= keyed > 1 && operation->tool->keys == KEYS_ASSUMED && !outcome->findings;
     tally->findings |= outcome->findings;
@@ -146,36 +159,60 @@ static void list_case(struct tally *tally, const struct tool_tally *tool,
         tally->unlisted++;
 }
 
-/* The writes that only their being in another trace keeps from being retries. */
-static size_t count_strays(const struct hearing *hearing, int64_t window)
+/* Counts the writes that follow one left in doubt, and that would be its retry but for being in
+ * another trace, or but for their payload. */
+static void count_near_misses(struct tally *tally, const struct hearing *hearing, int64_t window)
 {
-    const struct history *history = &hearing->trace.history;
-    const struct linking *linking = &hearing->verdict.linking;
-    struct map unclear = { 0 };
-    size_t count = 0;
-    for (size_t i = 0; i < history->attempt_count; i++) {
-        const struct attempt *write = &history->attempts[i];
-        size_t other = map_get(&unclear, write->payload);
-        count += other != NOWHERE && linking->placements[i].link == LINK_NONE &&
-                 history->attempts[other].scope != write->scope &&
-                 write->sent.time - history->attempts[other].sent.time <= window;
-        bool left_open = attempt_is_unclear(write) && linking->placements[i].next == NOWHERE &&
-                         !write->tool->idempotent;
-        if (left_open || other != NOWHERE)
-            map_put(&unclear, write->payload, left_open ? i : NOWHERE);
+    const struct attempt *attempts = hearing->trace.history.attempts;
+    const struct placement *placements = hearing->verdict.linking.placements;
+    struct map by_payload = { 0 }, by_place = { 0 };
+    for (size_t i = 0; i < hearing->trace.history.attempt_count; i++) {
+        const struct attempt *write = &attempts[i];
+        struct digest place = digest_number(write->tool->id.high ^ write->scope);
+        size_t equal = map_get(&by_payload, write->payload), last = map_get(&by_place, place);
+        bool is_new = placements[i].link == LINK_NONE && digest_present(write->payload);
+        tally->strays += is_new && equal != NOWHERE && attempts[equal].scope != write->scope &&
+                         attempt_within(&attempts[equal], write, window);
+        if (is_new && last != NOWHERE && digest_present(attempts[last].payload) &&
+            !digest_present(write->identity) && attempt_within(&attempts[last], write, window))
+            tally_of(tally, write->tool)->reworded = true;
+        bool left_open =
+            attempt_is_unclear(write) && placements[i].next == NOWHERE && !write->tool->idempotent;
+        if (left_open || equal != NOWHERE)
+            map_put(&by_payload, write->payload, left_open ? i : NOWHERE);
+        if (left_open || last != NOWHERE)
+            map_put(&by_place, place, left_open ? i : NOWHERE);
     }
-    map_release(&unclear);
-    return count;
+    map_release(&by_payload);
+    map_release(&by_place);
+}
+
+/* An equal call after a result that the file lacks is a retry if that result was an error. */
+static void doubt_unrecorded(struct hearing *hearing, int64_t window)
+{
+    const struct linking *linking = &hearing->verdict.linking;
+    const struct attempt *attempts = hearing->trace.history.attempts;
+    for (size_t i = 0; i < linking->operation_count; i++) {
+        const struct operation *later = &linking->operations[i];
+        if (later->repeats == NOWHERE || later->tool->idempotent)
+            continue;
+        size_t last = linking->operations[later->repeats].last;
+        if (hearing->trace.details[last].status == UNRECORDED_STATUS &&
+            attempt_within(&attempts[last], &attempts[later->first], window))
+            hearing->verdict.outcomes[later->repeats].rival = later->first;
+    }
 }
 
 static void add_hearing(struct tally *tally, struct hearing *hearing)
 {
     struct verdict *verdict = &hearing->verdict;
+    int64_t window = jget_int(tally->review->run, "window");
     bool *polls = find_polls(hearing);
+    doubt_unrecorded(hearing, window);
     for (size_t i = 0; i < verdict->linking.operation_count; i++) {
         struct tool_tally *tool = tally_of(tally, verdict->linking.operations[i].tool);
         struct outcome *outcome = &verdict->outcomes[i];
-        if (polls[i] && outcome->findings & BIT(FINDING_UNSUPPORTED_RETRY)) {
+        if (polls[i]) {
             tool->polled = true;
             outcome->findings &= ~BIT(FINDING_UNSUPPORTED_RETRY);
             outcome->unsupported = (struct retry){ .attempt = NOWHERE };
@@ -185,7 +222,7 @@ static void add_hearing(struct tally *tally, struct hearing *hearing)
         list_case(tally, tool, hearing, i);
     }
     free(polls);
-    tally->strays += count_strays(hearing, jget_int(tally->review->run, "window"));
+    count_near_misses(tally, hearing, window);
 }
 
 /* The review has heard the first trace. Nothing links one trace with another. */
@@ -322,6 +359,15 @@ static json_t *remarks_new(const struct tally *tally)
             jformat("%zu write%s repeated one that had no clear answer in another trace; if that "
                     "was a resumed run, join its traces with --correlate ATTRIBUTE",
                     tally->strays, plural(tally->strays)));
+    json_t *reworded = json_array();
+    for (size_t i = 0; i < tally->tool_count; i++)
+        if (tally->tools[i].reworded)
+            json_array_append_new(reworded, jstring(tally->tools[i].tool->name));
+    add_sentence(remarks,
+                 "a write with no clear answer was followed by one with another payload, "
+                 "which counts as another operation: ",
+                 reworded,
+                 "; if that was a retry, give `identity` or `ignore` fields in a contract");
     if (tally->unlisted)
         json_array_append_new(remarks, jformat("%zu more operation%s like those listed",
                                                tally->unlisted, plural(tally->unlisted)));

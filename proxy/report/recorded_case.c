@@ -86,11 +86,15 @@ static json_t *unknown_new(const struct subject *subject)
     const struct outcome *outcome = subject->outcome;
     if (outcome->rival == NOWHERE)
         return json_null();
+    if (subject->hearing->trace.details[subject->operation->last].status == UNRECORDED_STATUS)
+        return jformat("%s may have been retried, but the file lacks the result of the first call; "
+                       "record replies with their content, event streams too",
+                       subject->operation->tool->name);
     char *reason = note_of(subject, outcome->rival, UNKNOWN_NOTE);
     const struct placement *placements = subject->hearing->verdict.linking.placements;
     for (size_t i = subject->operation->first; !reason && i != NOWHERE; i = placements[i].next)
         reason = note_of(subject, i, UNKNOWN_NOTE);
-    json_t *sentence = jformat("%s may have been retried, but the payloads cannot be compared: %s",
+    json_t *sentence = jformat("%s may have been retried, but the attempts cannot be compared: %s",
                                subject->operation->tool->name, reason ? reason : "one is missing");
     free(reason);
     return sentence;

@@ -13,7 +13,9 @@
 #define HIDDEN_KEY_NOTE ":hidden-key"
 /* On a request: no header was recorded, so it may have had a key. */
 #define NO_HEADERS_NOTE ":no-headers"
-/* On a request: it is the first try inside a call that is stored too, so it adds to no total. */
+/* On a request: it is a try inside a call that is stored too, so it adds to no total. */
 #define COUNTED_NOTE ":counted"
+/* The status of the reply to an MCP call whose result is not in the file. */
+enum { UNRECORDED_STATUS = 299 };
 /* On a reply: it stands for the client's own word that it never sent the request. */
 #define UNSENT_NOTE ":unsent"

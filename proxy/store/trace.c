@@ -287,6 +287,10 @@ static void read_answer(struct reading *reading, struct open_call *open,
     attempt->answer = record->view == VIEW_CUT && said == ANSWER_SUCCESS ? ANSWER_CUT : said;
     if (record->view == VIEW_HUNG_UP)
         attempt->answer = ANSWER_UNCLEAR;
+    /* A form's redirect does not say whether it ran, but it is no failure that a client retries. */
+    else if (open->imported && record->message &&
+             (record->message->status == 301 || record->message->status == 302))
+        attempt->answer = ANSWER_FAILED;
     struct attempt_detail *detail = &reading->trace->details[open->attempt];
     detail->unsent = record->message && message_header(record->message, UNSENT_NOTE);
     if (detail->unsent)

@@ -32,6 +32,14 @@ def call(at, status=201, reply=None, body=ORDER, url="https://shop.test/orders",
                          "content": {"mimeType": "application/json", "text": text}}}
 
 
+def with_response(entry, **fields):
+    return {**entry, "response": {**entry["response"], **fields}}
+
+
+def bodiless(entry, size):
+    return {**entry, "request": {**entry["request"], "postData": None, "bodySize": size}}
+
+
 def har(*entries):
     return json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=1)
 
@@ -113,6 +121,18 @@ RETRIES = {
     "both without ids": ([call(0, ms=5000), call(1)], "absent", "timeout"),
     "a collection": ([call(at, status, url="https://shop.test/invoices/7/collect")
                       for at, status in enumerate([504, 200])], "absent", "504"),
+    "a timeout as long as the window": ([call(0, 0, ms=600_000), call(601)], "absent", "timeout"),
+    "a gateway's 499": ([call(0, 499), call(1)], "absent", "timeout"),
+    "cut, by Charles": ([with_response(call(0), _charlesStatus="EXCEPTION"), call(1)], "absent",
+                        "truncate"),
+    "a few equal writes are no poll": (
+        [call(at, status) for at, status in enumerate([200, 200, 504, 200])], "absent", "504"),
+    "nor many, to a verb": ([call(at, 504 if at == 12 else 200, url="https://shop.test/sms/send")
+                             for at in range(14)], "absent", "504"),
+    "JSON-RPC with a new id": (
+        [call(at, status, body={"jsonrpc": "2.0", "id": at, "method": "initializeAccount"})
+         for at, status in enumerate([504, 200])], "absent", "504"),
+    "an empty body": ([bodiless(call(0, 504), 0), bodiless(call(1), 0)], "absent", "504"),
     "after equal orders": ([call(at, 200, {"id": at}) for at in range(-3, 0)] + BLIND, "absent",
                            "504"),
 }
@@ -145,6 +165,12 @@ SAFE = {
     "same key": failing_then_fine(key="a"),
     "refused": [call(0, 429), call(1)],
     "never connected": [call(0, 0, error="net::ERR_CONNECTION_REFUSED"), call(1)],
+    "timed out connecting": [call(0, 0, error="net::ERR_CONNECTION_TIMED_OUT"), call(1)],
+    "a form sent twice": [call(0, 302), call(1, 302)],
+    "through a service worker": [with_response(call(0), _fetchedViaServiceWorker=True), call(0.01)],
+    "polling with no id": [call(at, status, url="https://shop.test/jobs/status")
+                           for at, status in enumerate([200, 504, 200, 200])],
+    "long polling by any name": [call(at, 504 if at == 12 else 200) for at in range(14)],
     "put": failing_then_fine(method="PUT"),
     "another payload": [call(0, 504), call(1, body={"sku": "jam"})],
     "another host": [call(0, 504), call(1, url="https://other.test/orders")],
@@ -171,6 +197,10 @@ def test_no_false_alarm(trap, name):
 
 UNKNOWN = {
     "missing": (failing_then_fine(body=""), "content"),
+    "of unknown size": ([bodiless(call(0, 504), -1), bodiless(call(1), -1)], "content"),
+    "an MCP result": ([call(at, 200, "", {"jsonrpc": "2.0", "id": at, "method": "tools/call",
+                                          "params": {"name": "order"}}) for at in (0, 1)],
+                      "event streams"),
     "one missing": ([call(0, 504), call(1, body="")], "content"),
     "missing under one key": (failing_then_fine(body="", key="a"), "content"),
     "redacted": (failing_then_fine(body={"card": "[REDACTED]"}), "redacted"),
@@ -183,7 +213,7 @@ UNKNOWN = {
 def test_what_is_hidden_is_never_equal(trap, name):
     entries, word = UNKNOWN[name]
     found = detect(trap, har(*entries)).expect(UNJUDGED, unknown=1)
-    assert not found.codes
+    assert found.codes <= {"repeat"}
     assert_mentions(found.cases[0]["unknown"], word)
     assert len(found.cases[0]["where"]) == 2
 
@@ -202,6 +232,19 @@ def test_mcp_over_http_is_read_as_tool_calls(trap):
                     rpc(at + 1, 200, "tools/call", params, {"structuredContent": {"id": 1}})]
     case, = detect(trap, har(*entries)).possible(calls=5, writes=2).cases
     assert "--tool order --world commit --symptom tool-error" in case["rerun"]
+
+
+def test_mitmproxy_counts_the_connection_twice(trap):
+    entries = [call(0, reply={"id": 1}, ms=500, timings={"connect": 100, "ssl": 200}),
+               call(0.21, reply={"id": 2})]
+    detect(trap, json.dumps({"log": {"creator": {"name": "mitmproxy"}, "entries": entries}})) \
+        .expect(PASSED, operations=2)
+
+
+def test_a_changed_payload_is_remarked_on(trap):
+    trace = har(call(0, 504, body={"at": 0}), call(1, body={"at": 1}))
+    assert_mentions(detect(trap, trace).expect(PASSED).report["remarks"][0], "`ignore`", "/orders")
+    detect(trap, trace, *trap.contract("order: {http: POST /orders, ignore: [body.at]}")).possible()
 
 
 def test_options(trap):
@@ -249,6 +292,8 @@ def test_several_files_are_one_history(trap):
     trap.file("in/notes.md", "# Not a trace\n")
     found = Detected(trap, "in").possible(calls=2, writes=2)
     assert_mentions(found.report["remarks"][0], "in/notes.md")
+    trap.file("in/empty.har", "")
+    assert not Detected(trap, "in").report["complete"]
 
 
 def test_standard_input(trap):

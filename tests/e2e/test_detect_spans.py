@@ -8,6 +8,7 @@ from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions
 from e2e.test_detect import detect
 
 ARGUMENTS = json.dumps({"to": "a@b.test", "copies": 2})
+FAILED_MESSAGE = {"tool_call_id": "c", "content": "no answer", "status": "error"}
 
 
 def typed(value):
@@ -135,8 +136,12 @@ def test_an_mcp_span_beside_its_tool_span_is_the_same_call(trap):
 
 @pytest.mark.parametrize("change", [
     {"status": {"code": 2.0}}, {"endTimeUnixNano": None},
-    {"attributes": attributes(gen_ai(result="Error: no answer"))},
-    {"attributes": attributes(gen_ai(result={"error": "no answer"}))}])
+    {"events": [{"name": "exception"}]},
+    *({"attributes": attributes(gen_ai(result=json.dumps(result)))} for result in [
+        "Error: no answer", "ReadTimeoutError()", {"error": "no answer"}, {"success": False},
+        {"content": [{"type": "text", "text": "Error: no answer"}]}, {"result": "Timed out"},
+        {"type": "tool", "data": FAILED_MESSAGE},
+        {"output": {"lc": 1, "kwargs": FAILED_MESSAGE}, "kwargs": {}}])])
 def test_ways_to_fail(trap, change):
     detect(trap, otlp({**span("one", gen_ai(), 0), **change}, span("two", gen_ai(), 1))).possible()
 
@@ -183,3 +188,90 @@ def test_spans_in_a_circle_are_still_read(trap):
 
 def test_spans_without_calls_do_not_pass(trap):
     assert_mentions(detect(trap, otlp()).expect(UNJUDGED, calls=0).stderr, "instrumented")
+
+
+WRAPPINGS = {
+    "Traceloop around LangChain": lambda own, step: {
+        "input_str": str(own), "inputs": own, "metadata": {"langgraph_step": step}, "kwargs": {}},
+    "Traceloop around MCP": lambda own, step: {"tool_name": "send_mail", "arguments": own},
+    "smolagents": lambda own, step: {"args": [], "sanitize_inputs_outputs": True, "kwargs": own},
+}
+
+
+@pytest.mark.parametrize("name", WRAPPINGS)
+def test_wrapped_arguments(trap, name):
+    def check(*keys):
+        return detect(trap, otlp(*retried(*(
+            gen_ai(json.dumps(WRAPPINGS[name]({"to": "a", "idempotency_key": key}, step)))
+            for step, key in enumerate(keys)))))
+
+    assert check("k", "l").possible().cases[0]["key_use"] == "changed"
+    check("k", "k").expect(PASSED, operations=1)
+
+
+@pytest.mark.parametrize("values", [
+    {"gen_ai.tool.name": "send_mail", "tool_arguments": ARGUMENTS},
+    {"openinference.span.kind": "AGENT", "tool.name": "mail_agent", "input.value": ARGUMENTS},
+    gen_ai(json.dumps({"url": "https://mail.test", "method": "POST"}), "fetch"),
+    {"http.request.method": "POST", "url.full": "https://mail.test/", "http.request.body": "a"}])
+def test_writes_that_are_easy_to_overlook(trap, values):
+    detect(trap, otlp(*retried(values, {**values, "http.response.status_code": 200}))).possible()
+
+
+def test_a_url_in_parts(trap):
+    values = {"http.method": "POST", "net.peer.name": "mail.test", "http.target": "/mails",
+              "http.request.body.content": ARGUMENTS}
+    found = detect(trap, otlp(span("a", {**values, "http.status_code": 504}, 0, kind=3),
+                              http("b", 201, 1, "agent", ARGUMENTS)))
+    found.possible()
+
+
+def test_a_resend_whose_first_try_has_no_span(trap):
+    def check(*earlier, **fields):
+        last = http("b", 201, 1, "agent", ARGUMENTS, **fields)
+        last["attributes"] += attributes({"http.request.resend_count": 1})
+        return detect(trap, otlp(*earlier, last))
+
+    found = check().expect(UNJUDGED, unknown=1, calls=1, writes=1, operations=1)
+    assert_mentions(found.cases[0]["unknown"], "each try")
+    check(http("a", 201, 0, "agent", "other")).expect(UNJUDGED, unknown=1)
+    check(key="k").expect(PASSED)
+    check(http("a", 307, 0, "agent", ARGUMENTS, path="/old")).expect(PASSED)
+    check(http("a", 504, 0, "agent", ARGUMENTS)).possible()
+
+
+def test_a_call_worded_anew_that_sends_the_same_request(trap):
+    def check(first, second, **fields):
+        return detect(trap, otlp(*retried(gen_ai("mail Ann"), gen_ai("write to Ann")),
+                                 http("a", first, 0, "one", ARGUMENTS, **fields),
+                                 http("b", 201, 1, "two", second, **fields)))
+
+    for status in (504, 201):
+        case, = check(status, ARGUMENTS).possible(calls=2, writes=2).cases
+        assert case["tool"] == "POST mail.test/mails"
+    check(504, ARGUMENTS, key="k").expect(PASSED)
+    check(504, "another").expect(PASSED)
+    assert check(504, "another", key="k").possible().cases[0]["key_use"] == "payload_changed"
+
+
+def test_the_first_key_does_not_cover_a_tool_s_second_request(trap):
+    def check(key):
+        return detect(trap, otlp(
+            *retried(gen_ai()), http("a", 201, 0, "one", "x", "k", "/drafts"),
+            http("b", 504, 0.4, "one", "y", "l"), http("c", 201, 1, "two", "x", "k", "/drafts"),
+            http("d", 201, 1.4, "two", "y", key)))
+
+    assert check("m").possible().cases[0]["key_use"] == "changed"
+    check("l").expect(PASSED)
+
+
+def test_one_mcp_call_that_the_server_ran_twice(trap):
+    runs = [span(f"server{n}", mcp(arguments=None, result=json.dumps({"id": n})), n,
+                 parent="client", kind=2) for n in (1, 2)]
+    detect(trap, otlp(span("client", mcp(), 0, 4, kind=3), *runs)) \
+        .expect(FINDINGS, unsupported_retries=1, duplicates=1, operations=1)
+
+
+def test_spans_with_no_real_id_are_not_taken_for_copies(trap):
+    spans = [{**each, "spanId": "0" * 16} for each in retried(gen_ai())]
+    assert_mentions(detect(trap, otlp(*spans)).expect(UNJUDGED).stderr, "spanId")
