@@ -44,6 +44,9 @@ clients   python3-requests      module  requests        pip:requests
 clients   python3-stripe        module  stripe          pip:stripe
 browser   chromium              program chromium        brew:chromium
 browser   fonts-noto-cjk        font    zh              system:a CJK font
+shells    zsh                   program zsh             brew:zsh
+shells    fish                  program fish            brew:fish
+shells    man-db                program man             system:man
 bench     nginx-light           program nginx           system:nginx
 bench     haproxy               program haproxy         system:haproxy
 bench     mitmproxy             program mitmdump        system:mitmproxy
@@ -100,6 +103,14 @@ need() {
         exit 2
     fi
     case " $* " in *" node "*) need_node_modules ;; esac
+    case " $* " in *" actionlint "*) need_actionlint ;; esac
+}
+
+# Debian has no package of it.
+need_actionlint() {
+    [ -x .cache/actionlint/bin/actionlint ] ||
+        quietly micromamba create --yes --prefix "$PWD/.cache/actionlint" \
+            --override-channels --channel conda-forge actionlint=1.7.12
 }
 
 # Each suite or example with packages of its own has its own lock file.

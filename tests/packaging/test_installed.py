@@ -5,7 +5,6 @@ import os
 import pty
 import re
 import select
-import shutil
 import subprocess
 import termios
 
@@ -28,10 +27,6 @@ def user(trap, prefix):
     return trap
 
 
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
-
-
 def test_it_sweeps_with_a_shipped_contract_and_writes_a_page(user):
     post = "curl -fsS -d amount=5 -d currency=usd {url}/v1/payment_intents"
     done = user.finish(user.spawn([
@@ -48,7 +43,7 @@ def test_the_package_has_the_programs_version(user):
 
 
 def test_man_renders_the_page(user, prefix):
-    done = user.finish(user.spawn([program("man"), prefix / "share/man/man1/retrytrap.1"]))
+    done = user.finish(user.spawn(["man", prefix / "share/man/man1/retrytrap.1"]))
     assert (done.returncode, done.stderr) == (0, "")
     for words in "--world LIST", "RETRYTRAP_CLAIM", "EXIT STATUS", ".retrytrap/":
         assert words in re.sub(".\b", "", done.stdout)
@@ -86,7 +81,7 @@ def test_a_tab_completes_in_the_real_shell(user, prefix, shell):
     lines = os.open(user.folder / "lines", os.O_RDWR)
     keyboard, terminal = pty.openpty()
     user.env["TERM"] = "vt100"
-    user.spawn([program(shell), *flags, "-i"], stdin=terminal, stdout=terminal, stderr=terminal,
+    user.spawn([shell, *flags, "-i"], stdin=terminal, stdout=terminal, stderr=terminal,
                preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
 
     def enter(keys):

@@ -120,7 +120,6 @@ def test_the_compose_example(trap, send_key, status, duplicates):
     assert json.loads(done.stdout)["summary"]["duplicates"] == duplicates
 
 
-@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_the_workflows_use_the_action_rightly(trap):
     """With the action beside them, actionlint checks its inputs too."""
     for folder in ".git", ".github/workflows":
@@ -129,5 +128,5 @@ def test_the_workflows_use_the_action_rightly(trap):
     for path in (EXAMPLES / "ci").glob("github*.yml"):
         trap.file(f".github/workflows/{path.name}",
                   path.read_text().replace("OWNER/retrytrap@REF", "./"))
-    done = shell(trap, ["actionlint"])
+    done = shell(trap, [PROJECT / ".cache/actionlint/bin/actionlint"])
     assert done.returncode == 0, done.stdout + done.stderr
