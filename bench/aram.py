@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
-"""Times ARAM's 24,000 episodes, simulated and live:  bench/aram.py RETRYTRAP
+"""Times the published benchmarks:  bench/aram.py RETRYTRAP
 
-Each time includes writing the three CSV files, and the live files must equal the simulated ones.
-The yardstick is Python's csv module, which only reads those files and writes them out again.
+They are RetryBench's scoring, and ARAM's 24,000 episodes, simulated and live. Each time includes
+writing the result files, and ARAM's live files must equal the simulated ones. The yardstick is
+Python's csv module, which only reads those files and writes them out again.
 """
 
+import json
 import resource
 import subprocess
 import sys
@@ -42,13 +44,23 @@ def contents(folder: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def all_retry(binary: str, path: Path) -> Path:
+    cases = subprocess.check_output([binary, "bench", "export"]).splitlines()
+    rows = ({"case_id": json.loads(case)["case_id"], "action": "retry"} for case in cases)
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    return path
+
+
 def main(binary: str) -> None:
     aram = [binary, "bench", "aram"]
-    print("| 24,000 episodes | Time | CPU | Best of |\n|---|---|---|---|")
+    print("| Job | Time | CPU | Best of |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        simulated = measure("simulated", 20, [*aram, "--output-dir"], scratch)
-        live = measure("live", 3, [*aram, "--live", "--output-dir"], scratch)
-        measure("Python's `csv`, copying the files", 20,
+        predictions = all_retry(binary, Path(scratch, "retry.jsonl"))
+        measure("scoring 240 cases", 20, [binary, "bench", "score", "--model", "all-retry",
+                                          f"--predictions={predictions}", "--output-dir"], scratch)
+        simulated = measure("ARAM, simulated", 20, [*aram, "--output-dir"], scratch)
+        live = measure("ARAM, live", 3, [*aram, "--live", "--output-dir"], scratch)
+        measure("Python's `csv`, copying ARAM's files", 20,
                 [sys.executable, "-c", COPY, str(simulated)], scratch)
         if contents(live) != contents(simulated):
             sys.exit("the live files differ from the simulated ones")

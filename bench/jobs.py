@@ -13,7 +13,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 JOBS = 16
-REPEATS = 48  # of four worlds
+REPEATS = 20  # of four worlds
 AGENT = ["sh", "-c", 'sleep 1; post() { curl -fsS -H "Idempotency-Key: k$$" -d n=1 "$1/notes"; }; '
          'post "$0" || post "$0"']
 
