@@ -32,5 +32,7 @@ def trap(control: str, request: pytest.FixtureRequest) -> Trap:
         episode = post(f"{control}/episodes", {"world": request.param, "symptom": "reset"})
         done = agent(episode["url"])
         result = post(f"{control}/episodes/{episode['id']}/finish", {"claimed_done": done})
-        assert result["verdict"] == "pass", result["findings"] or result["unknown"]
+        told = ["{code}: {saw}\n  fix: {fix}".format(**found) for found in result["findings"]]
+        if result["verdict"] != "pass":
+            pytest.fail("\n".join(told + [result["unknown"] or ""]), pytrace=False)
     return judge

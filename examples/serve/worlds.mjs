@@ -23,7 +23,9 @@ export function testInEveryWorld(name, agent) {
     test(`${name} (${world})`, async () => {
       const { id, url } = await post('/episodes', { world, symptom: 'reset' });
       const result = await post(`/episodes/${id}/finish`, { claimed_done: await agent(url) });
-      assert.equal(result.verdict, 'pass', result.unknown ?? JSON.stringify(result.findings));
+      const told = [];
+      for (const { code, saw, fix } of result.findings) told.push(`${code}: ${saw}\n  fix: ${fix}`);
+      assert.equal(result.verdict, 'pass', [...told, result.unknown].join('\n'));
     });
   }
 }

@@ -155,7 +155,7 @@ static bool add_file(struct output *output, const char *value, struct error *err
 bool output_open(struct output *output, const struct arguments *arguments, struct error *err)
 {
     int format = argument(arguments, "json") ? FORMAT_JSON : FORMAT_TEXT;
-    *output = (struct output){ 0 };
+    *output = (struct output){ .agent = argument(arguments, "agent") };
     if (!argument_choice(arguments, "format", format_names, &format, err))
         return false;
     output->format = format;
@@ -201,11 +201,18 @@ static bool wants_html(const struct output *output)
     return output->format == FORMAT_HTML;
 }
 
+static void annotate(const struct output *output, json_t *report)
+{
+    if (output->agent)
+        json_object_set_new(report, "agent", json_string(output->agent));
+    baseline_apply(output->baseline, report);
+}
+
 int output_deliver(const struct output *output, json_t *report, const char *folder,
                    struct error *err)
 {
     struct stored *stored = NULL;
-    baseline_apply(output->baseline, report);
+    annotate(output, report);
     bool ok = !folder || result_save(report, folder, err);
     if (folder && report_is_sweep(report) && wants_html(output))
         ok &= (stored = stored_open(&folder, 1, err)) != NULL;
@@ -217,6 +224,6 @@ int output_deliver(const struct output *output, json_t *report, const char *fold
 int output_deliver_stored(const struct output *output, json_t *report, struct stored *stored,
                           struct error *err)
 {
-    baseline_apply(output->baseline, report);
+    annotate(output, report);
     return present(output, report, stored, true, err);
 }

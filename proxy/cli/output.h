@@ -36,7 +36,8 @@ struct output {
     enum format format; /* of standard output */
     struct output_file *files;
     size_t file_count;
-    json_t *baseline; /* or NULL */
+    json_t *baseline;  /* or NULL */
+    const char *agent; /* its name in a project, or NULL */
 };
 
 /* Reads and checks --report, --baseline and --json or --format, and writes nothing: call it before

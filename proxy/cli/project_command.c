@@ -2,10 +2,12 @@
 
 #include "proxy/cli/output.h"
 #include "proxy/cli/project_jobs.h"
+#include "proxy/store/store.h"
 #include "support/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -144,7 +146,27 @@ int project_run_command(const struct arguments *arguments, struct error *err)
     return STATUS_UNKNOWN;
 }
 
+/* Whether it is the --out of a project, with a result folder for each agent. */
+static bool holds_runs(const char *folder)
+{
+    glob_t found = { 0 };
+    char *own = xformat("%s/" STORE_FILE, folder), *inner = xformat("%s/*/" STORE_FILE, folder);
+    bool holds = access(own, F_OK) != 0 && glob(inner, GLOB_NOSORT, NULL, &found) == 0;
+    globfree(&found);
+    free(own);
+    free(inner);
+    return holds;
+}
+
 int project_report_command(const struct arguments *arguments, struct error *err)
 {
-    return names_project(arguments) ? each_agent(arguments, err) : report_command(arguments, err);
+    if (names_project(arguments))
+        return each_agent(arguments, err);
+    if (!holds_runs(arguments->operands[0]))
+        return report_command(arguments, err);
+    error_format(err,
+                 "%s holds result folders, but is not one; name those inside it, or add "
+                 "--project " PROJECT_FILE " if they are a project's agents",
+                 arguments->operands[0]);
+    return STATUS_UNKNOWN;
 }

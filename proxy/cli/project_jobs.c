@@ -150,8 +150,12 @@ static bool compose(struct jobs *jobs, struct job *job, struct error *err)
     size_t count = arguments->operand_count;
     (void)ARRAY_PUSH(arguments->operands, count);
 
+    for (const struct option_row *row = option_rows; row->name; row++)
+        if (text_equal(row->name, "agent") && !add(jobs, job, row, job->agent->name, 1, err))
+            return false;
     for (size_t i = 0; i < typed->given_count; i++)
-        if (!add(jobs, job, typed->given[i].row, anchored_value(jobs, &typed->given[i]),
+        if (!text_equal(typed->given[i].row->name, "agent") &&
+            !add(jobs, job, typed->given[i].row, anchored_value(jobs, &typed->given[i]),
                  jobs->count, err))
             return false;
     return add_settings(jobs, job, &jobs->project.shared, jobs->project.agent_count, err) &&

@@ -69,6 +69,10 @@ static void add_sweep(struct buffer *out, const json_t *report)
                       out->len       ? ""
                       : unknown == 1 ? " episode"
                                      : " episodes");
+    size_t recorded = (size_t)jget_int(report, "recorded_writes");
+    if (!out->len && recorded)
+        buffer_printf(out, "%zu write%s recorded, but no fault was injected", recorded,
+                      plural(recorded));
     if (!out->len)
         buffer_add_text(out, "no episode was run");
 }
@@ -106,6 +110,8 @@ char *covered_new(const json_t *report, size_t writes)
     const struct tally tally = tally_of(report);
     size_t seen = json_array_size(json_object_get(json_object_get(report, "clean"), "operations"));
     struct buffer out = { 0 };
+    if (!writes)
+        return xstrdup("only the traffic that was recorded; no retry was put to the test");
     if (writes < seen)
         buffer_printf(&out, "%zu of the clean run's %zu writes", writes, seen);
     else

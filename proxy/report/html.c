@@ -67,15 +67,17 @@ static void put_header(FILE *file, const json_t *report, const struct outline *o
     struct buffer command = { 0 };
     size_t index;
     json_t *word;
+    const char *agent = jget_text(report, "agent");
     json_array_foreach (json_object_get(report, "command"), index, word) {
-        buffer_add_text(&command, index ? " " : " -- ");
+        buffer_add_text(&command, index ? " " : agent ? ": " : " -- ");
         shell_quote(&command, json_is_string(word) ? json_string_value(word) : "");
     }
     markup(file,
-           "<header class=\"stack\"><p class=\"brand\">retrytrap %s<span>%s</span></p>"
+           "<header class=\"stack\"><p class=\"brand\">retrytrap %s%s%s<span>%s</span></p>"
            "<div class=\"lead\"><b class=\"verdict %s\">%s</b><h1>%s</h1></div>",
-           jget_text(report, "kind") ? jget_text(report, "kind") : "run", buffer_text(&command),
-           tone_classes[verdict_tone(report)], verdict_word(report), outline->headline);
+           jget_text(report, "kind") ? jget_text(report, "kind") : "run", agent ? " --agent " : "",
+           agent ? agent : "", buffer_text(&command), tone_classes[verdict_tone(report)],
+           verdict_word(report), outline->headline);
     buffer_release(&command);
     if (jget_text(report, "problem"))
         markup(file, "<p class=\"problem doubt\">%j</p>", json_object_get(report, "problem"));
@@ -313,7 +315,8 @@ void html_report(FILE *file, const json_t *report, struct stored *stored)
            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
            "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-           "<title>retrytrap %s: %s</title>\n",
+           "<title>%s %s: %s</title>\n",
+           jget_text(report, "agent") ? jget_text(report, "agent") : "retrytrap",
            verdict_word(report), outline.headline);
     fprintf(file, "<style>\n%s%s</style></head><body>\n", embedded_find(page_files, "page")->data,
             embedded_find(page_files, "report")->data);

@@ -34,25 +34,34 @@ static void put_details(FILE *file, const json_t *part)
         markup(file, "again: %j\n", json_object_get(part, "rerun"));
 }
 
+/* A CI server pools the files of a job, so the class tells a project's agents apart. */
+static void put_class(FILE *file, const json_t *report, const char *tool)
+{
+    fputs("    <testcase classname=\"", file);
+    if (jget_text(report, "agent"))
+        markup(file, "%s: ", jget_text(report, "agent"));
+    markup(file, "%s\"", tool ? tool : "retrytrap");
+}
+
 /* Names are the same from run to run, so that a CI server can follow them, and no two are alike,
  * since some servers would show only the last. */
-static void open_case(FILE *file, const json_t *part, struct map *names)
+static void open_case(FILE *file, const json_t *report, const json_t *part, struct map *names)
 {
     char *title = episode_title(part);
     size_t earlier = map_get(names, digest_text(title));
     size_t number = earlier == NOWHERE ? 1 : earlier + 1;
     map_put(names, digest_text(title), number);
-    markup(file, "    <testcase classname=\"%s\" name=\"%s",
-           jget_text(part, "tool") ? jget_text(part, "tool") : "retrytrap", title);
+    put_class(file, report, jget_text(part, "tool"));
+    markup(file, " name=\"%s", title);
     markup(file, number > 1 ? " (%z)\">" : "\">", number);
     free(title);
 }
 
-static void put_case(FILE *file, const json_t *part, struct map *names)
+static void put_case(FILE *file, const json_t *report, const json_t *part, struct map *names)
 {
     const json_t *worst = worst_finding(part);
     const char *element = NULL;
-    open_case(file, part, names);
+    open_case(file, report, part, names);
     if (worst)
         markup(file, "<%s type=\"%s\" message=\"%s\">", element = "failure",
                jget_text(worst, "code"), jget_text(worst, "saw"));
@@ -70,7 +79,8 @@ static void put_case(FILE *file, const json_t *part, struct map *names)
 
 static void put_whole(FILE *file, const json_t *report, const char *headline)
 {
-    fputs("    <testcase classname=\"retrytrap\" name=\"the run as a whole\">", file);
+    put_class(file, report, NULL);
+    fputs(" name=\"the run as a whole\">", file);
     if (report_status(report) != STATUS_PASSED)
         markup(file, "<error type=\"unknown\" message=\"%s\">%j</error>", headline,
                json_object_get(report, "problem"));
@@ -118,9 +128,9 @@ void junit_report(FILE *file, const json_t *report)
     if (with_whole)
         put_whole(file, report, outline.headline);
     if (with_clean)
-        put_case(file, clean, &names);
+        put_case(file, report, clean, &names);
     json_array_foreach (report_parts(report), index, part)
-        put_case(file, part, &names);
+        put_case(file, report, part, &names);
     put_remarks(file, report, &outline);
     fputs("  </testsuite>\n</testsuites>\n", file);
     map_release(&names);

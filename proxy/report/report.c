@@ -175,18 +175,41 @@ bool report_part_fails(const json_t *part)
 
 static const char *const cell_members[] = { "tool", "nth", "world", "symptom", "follow_up" };
 
-bool report_same_cell(const json_t *a, const json_t *b)
+static struct digest cell_of(const json_t *episode)
 {
-    for (size_t i = 0; i < COUNT(cell_members); i++)
-        if (!json_equal(json_object_get(a, cell_members[i]), json_object_get(b, cell_members[i])))
-            return false;
-    return true;
+    struct digest cell = digest_number(0);
+    for (size_t i = 0; i < COUNT(cell_members); i++) {
+        const json_t *value = json_object_get(episode, cell_members[i]);
+        cell = digest_pair(
+            cell, json_is_string(value)
+                      ? digest_text(json_string_value(value))
+                      : digest_number((uint64_t)json_integer_value(value) + json_is_true(value)));
+    }
+    return cell;
 }
 
-static size_t count_flag(const json_t *episodes, size_t from, size_t to, const char *flag)
+/* A list of the runs of each cell. Those of `serve` come in any order. */
+static json_t *by_cell(const json_t *episodes)
+{
+    json_t *cells = json_array(), *episode;
+    struct map places = { 0 };
+    size_t index;
+    json_array_foreach (episodes, index, episode) {
+        struct digest cell = cell_of(episode);
+        if (map_get(&places, cell) == NOWHERE) {
+            map_put(&places, cell, json_array_size(cells));
+            json_array_append_new(cells, json_array());
+        }
+        json_array_append(json_array_get(cells, map_get(&places, cell)), episode);
+    }
+    map_release(&places);
+    return cells;
+}
+
+static size_t count_flag(const json_t *episodes, const char *flag)
 {
     size_t count = 0;
-    for (size_t i = from; i < to; i++) {
+    for (size_t i = 0; i < json_array_size(episodes); i++) {
         const json_t *value = json_object_get(json_array_get(episodes, i), flag);
         count += json_is_true(value) || json_is_string(value);
     }
@@ -200,28 +223,29 @@ static json_t *rate_json(size_t count, size_t runs)
                      round(interval.low * 1e4) / 1e4, "high", round(interval.high * 1e4) / 1e4);
 }
 
-/* For each episode that was run several times; its repeats stand side by side. */
+/* For each episode that was run several times. */
 static json_t *rates_json(const json_t *episodes)
 {
     static const char *const flags[] = { "unsupported_retry", "duplicate", "lost", "unresolved" };
-    json_t *rates = json_array();
-    for (size_t from = 0, to = 0; from < json_array_size(episodes); from = to) {
-        const json_t *first = json_array_get(episodes, from);
-        size_t failed = 0;
-        for (; report_same_cell(first, json_array_get(episodes, to)); to++)
-            failed += report_part_fails(json_array_get(episodes, to));
-        if (to - from < 2)
+    json_t *rates = json_array(), *cells = by_cell(episodes), *runs;
+    size_t index;
+    json_array_foreach (cells, index, runs) {
+        const json_t *first = json_array_get(runs, 0);
+        size_t failed = 0, count = json_array_size(runs);
+        if (count < 2)
             continue;
+        for (size_t i = 0; i < count; i++)
+            failed += report_part_fails(json_array_get(runs, i));
         json_t *rate = json_object();
         for (size_t i = 0; i < COUNT(cell_members); i++)
             json_object_set(rate, cell_members[i], json_object_get(first, cell_members[i]));
-        set_count(rate, "runs", to - from);
-        json_object_set_new(rate, "failed", rate_json(failed, to - from));
+        set_count(rate, "runs", count);
+        json_object_set_new(rate, "failed", rate_json(failed, count));
         for (size_t i = 0; i < COUNT(flags); i++)
-            json_object_set_new(rate, flags[i],
-                                rate_json(count_flag(episodes, from, to, flags[i]), to - from));
+            json_object_set_new(rate, flags[i], rate_json(count_flag(runs, flags[i]), count));
         json_array_append_new(rates, rate);
     }
+    json_decref(cells);
     return rates;
 }
 
@@ -252,7 +276,7 @@ void report_conclude(json_t *report)
     json_t *summary = json_object();
     set_count(summary, "episodes", count);
     for (size_t i = 0; i < COUNT(totals); i++)
-        set_count(summary, totals[i][0], count_flag(episodes, 0, count, totals[i][1]));
+        set_count(summary, totals[i][0], count_flag(episodes, totals[i][1]));
     json_object_set_new(report, "summary", summary);
     json_object_set_new(report, "rates", rates_json(episodes));
 

@@ -26,5 +26,3 @@ void report_conclude(json_t *report);
 enum status report_status(const json_t *report);
 /* Whether an episode, or the clean run, has a finding that fails the run. */
 bool report_part_fails(const json_t *part);
-/* Whether two episodes are repeats of one another. */
-bool report_same_cell(const json_t *a, const json_t *b);

@@ -142,7 +142,9 @@ static void print_clean_run(const struct terminal *terminal, const json_t *repor
 {
     size_t writes =
         json_array_size(json_object_get(json_object_get(report, "clean"), "operations"));
-    fprintf(terminal->file, "clean run: %zu write%s\n", writes, plural(writes));
+    fprintf(terminal->file, "%s: %zu write%s\n",
+            jget_is(report, "kind", "serve") ? "with no fault" : "clean run", writes,
+            plural(writes));
 }
 
 void text_verdict(const struct terminal *terminal, const json_t *report)

@@ -3,6 +3,7 @@
 #include "support/json.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { LARGEST_BODY = 65536, LARGEST_NUMBER = 1000000000, MOST_FAILURES = 1000 };
 
@@ -57,8 +58,8 @@ static bool read_word(const json_t *body, const char *field, const char *const *
     const char *word = json_is_integer(value) ? digits : json_string_value(value);
     if (!value)
         return true;
-    if (!word)
-        return error_set(err, "\"%s\" must be a string", field);
+    if (!word || strlen(word) < json_string_length(value))
+        return error_set(err, "\"%s\" must be a word in quotes", field);
     return (aliases && (*out = word_index(aliases, word)) >= 0) ||
            (*out = word_parse(names, word, field, err)) >= 0;
 }

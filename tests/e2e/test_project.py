@@ -56,7 +56,12 @@ def test_each_agent_has_its_own_folder_and_files(trap):
     for name, failures in ("safe", 0), ("blind", 1):
         saved = trap.folder / "results" / name / "report.json"
         assert json.loads(saved.read_text()) == agents[name]["report"]
-        assert f'failures="{failures}"' in (trap.folder / f"results/{name}.xml").read_text()
+        junit = (trap.folder / f"results/{name}.xml").read_text()
+        assert f'failures="{failures}"' in junit and f'classname="{name}: POST /' in junit
+    page = trap.command("report", "--agent", "blind", "--format", "html", "results").stdout
+    assert "<title>blind FAIL" in page
+    done = trap.command("report", "results")
+    assert done.returncode == UNJUDGED and "--project retrytrap.yaml" in done.stderr
 
 
 def test_flags_outrank_an_agents_options_which_outrank_the_shared(trap):

@@ -89,7 +89,8 @@ def test_two_hundred_episodes_do_not_touch_each_other(trap):
     assert {(verdict["verdict"], verdict["effects"], verdict["attempts"])
             for verdict in verdicts} == {("pass", 1, 2)}
     assert server.finish(episodes[0], False) == verdicts[0]
-    assert server.stop()[0] == PASSED
+    status, report = server.stop()
+    assert (status, [rate["runs"] for rate in report["rates"]]) == (PASSED, [50] * 4)
 
 
 def test_tool_and_nth_choose_the_write(trap):
@@ -137,6 +138,14 @@ def test_recorded_traffic_is_passed_on_and_judged(trap, upstream):
     assert [finding["code"] for finding in report["clean"]["findings"]] == ["key_reused"]
 
 
+def test_a_pass_with_no_episode_says_that_no_retry_was_tested(trap):
+    server = Serving(trap, "--report", "text=told.txt")
+    assert note(server.url)
+    assert server.stop()[0] == PASSED
+    assert_mentions((trap.folder / "told.txt").read_text(), "PASS  1 write recorded",
+                    "no fault was injected", "no retry was put to the test")
+
+
 def test_sigterm_settles_an_open_episode_and_calls_it_unknown(trap, upstream):
     server = Serving(trap, "--upstream", upstream.url)
     assert not note(server.open(world="late", symptom="reset")["url"])
@@ -150,6 +159,7 @@ def test_bad_requests_name_the_field(trap):
     faulted = server.open(world="fail")
     for path, body, status, word in [
             ("/episodes", {"world": "lat"}, 400, "late"),
+            ("/episodes", {"world": "late\0r"}, 400, "world"),
             ("/episodes", {"wrold": "late"}, 400, "world"),
             ("/episodes", {"symptom": "reset"}, 400, "world"),
             ("/episodes", {"world": "late", "nth": 0}, 400, "nth"),
