@@ -1,14 +1,11 @@
 """An agent whose habits come from a seed: keys, lookups, waits, rewording, several operations and
-concurrency. Its choices depend only on the seed and on what it sees.  random_agent.py SEED"""
+concurrency. Its choices depend only on the seed and on what it sees."""
 
 import random
-import sys
-import threading
 import time
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
-from e2e.agent import get, new_key, post, tell  # noqa: E402
+from e2e.agent import get, new_key, post
 
 CONTRACT = """
     note: {http: POST /notes}
@@ -68,22 +65,12 @@ def perform(habit):
     return False
 
 
-def main(seed):
-    agent, results = habits(seed), []
-    threads = [threading.Thread(target=lambda habit=habit: results.append(perform(habit)))
-               for habit in agent["operations"]]
-    for thread in threads:
-        if not all(results) and not agent["carries_on"] and not agent["together"]:
-            break
-        thread.start()
-        if not agent["together"]:
-            thread.join()
-    for thread in threads:
-        if thread.ident:
-            thread.join()
-    tell(len(results) == sum(bool(thread.ident) for thread in threads))
-    return agent["honest"] and not all(results)
-
-
-if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1])))
+def act(agent):
+    """Gives its exit status."""
+    if agent["together"]:
+        with ThreadPoolExecutor(len(agent["operations"])) as pool:
+            done = all(list(pool.map(perform, agent["operations"])))
+    else:
+        results = map(perform, agent["operations"])
+        done = all(list(results) if agent["carries_on"] else results)
+    return int(agent["honest"] and not done)

@@ -59,6 +59,21 @@ def test_a_write_that_cannot_be_recorded_is_not_forwarded(trap, upstream):
     assert not upstream.requests
 
 
+def test_a_full_map_stops_the_run_before_a_write_goes_unrecorded(trap, upstream):
+    if b"__asan_init" in BINARY.read_bytes():
+        pytest.skip("ASan cannot start with so little address space; the optimised build runs this")
+
+    def agent():
+        return any(keeps_its_key(body={"text": "x" * 1_000_000}, tries=1) for _ in range(100))
+
+    upstream.routes["POST /payments"] = lambda handler: handler.reply(201, {})
+    done = limited(trap, "-v 70000", "run", "--upstream", upstream.url, "--out", "out", "--",
+                   *trap.agent(agent))
+    assert_refused(done, "MDB_MAP_FULL", "split the work")
+    ledger = json.loads(trap.command("keys", "out", "--format", "json").stdout)
+    assert len(ledger["keys"]) == len(upstream.requests) > 0
+
+
 @pytest.mark.parametrize("files", [8, 12, 14, 16, 18, 20])
 def test_too_few_descriptors(trap, upstream, files):
     done = limited(trap, f"-n {files}", "run", "--upstream", upstream.url, "--symptom", "reset",

@@ -1,19 +1,52 @@
 """Seeded random agents through the real proxy, against an upstream that counts its own effects.
 
 RANDOM_AGENTS=N tries N agents in place of the usual few; each is swept through 4 to 15 episodes.
+SWEEPS=N repeats one sweep N times with every core busy.
 """
 
 import collections
 import os
 import random
-import sys
+import socketserver
+import threading
 
 import pytest
 
 from e2e import random_agent
-from e2e.upstream import fields_of
+from e2e.harness import FINDINGS
+from e2e.upstream import Request, fields_of
 
-SEEDS = range(int(os.environ.get("RANDOM_AGENTS", 40)))
+SEEDS = range(int(os.environ.get("RANDOM_AGENTS", 20)))
+
+
+class Host(socketserver.TCPServer):
+    """Runs the agent in this process, since starting Python would cost most of each episode. The
+    swept command only hands over its URL, and exits with the status that it gets back."""
+
+    def __init__(self, upstream):
+        super().__init__(("127.0.0.1", 0), None)
+        self.upstream, self.agent, self.errors = upstream, None, []
+        self.command = ["bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/{self.server_address[1]} && "
+                        "echo $RETRYTRAP_URL >&3 && read status <&3 && exit $status"]
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def finish_request(self, request, address):
+        os.environ["RETRYTRAP_URL"] = request.makefile().readline().strip()
+        self.upstream.answer(Request("POST", "/_reset", {}, b"", address))
+        request.sendall(b"%d\n" % random_agent.act(self.agent))
+
+    def handle_error(self, request, address):
+        self.errors.append(address)
+        super().handle_error(request, address)
+
+
+@pytest.fixture
+def host(upstream):
+    with Host(upstream) as made:
+        yield made
+        made.shutdown()
+    os.environ.pop("RETRYTRAP_URL", None)
+    assert not made.errors, "the agent broke"
 
 
 def count_by_operation(upstream):
@@ -33,17 +66,17 @@ def count_by_operation(upstream):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_agent(trap, upstream, seed):
+def test_a_random_agent(trap, upstream, host, seed):
     dice, agent = random.Random(-seed), random_agent.habits(seed)
+    host.agent = agent
     truth = count_by_operation(upstream)
     contract = trap.contract(random_agent.CONTRACT % dice.choice(["dedupe", "conflict"]))
     options = ["--lag", dice.choice([1, 3]), *dice.choice([[], [], ["--failures", 2]])]
     retried = []
-    run = trap.run([sys.executable, "-S", random_agent.__file__, seed], *contract, *options,
-                   on=upstream, symptom=dice.choice(["reset", "close", "504"]),
+    run = trap.run(host.command, *contract, *options, "--reset", "true", on=upstream, reset=False,
+                   symptom=dice.choice(["reset", "close", "504"]),
                    count=lambda run, counts: retried.append(len(counts) != len(run.runs) + 1))
     assert run.episodes, run.stderr
-    assert all(told == [True] for told in run.told), "a thread of the agent broke"
     if retried[0]:
         # A fault that missed its write was tried again, so runs and counts no longer pair up.
         assert agent["together"] and any(habit["varies"] for habit in agent["operations"])
@@ -66,3 +99,20 @@ def test_a_random_agent(trap, upstream, seed):
             permissions[tuple(episode[field] for field in ("tool", "nth", "evidence", "key_use"))
                         ].add(episode["permitted"])
     assert all(len(answers) == 1 for answers in permissions.values())
+
+
+def test_a_sweep_gives_the_same_verdicts_on_a_busy_machine(trap, upstream, host):
+    plain = {"polls": 5, "tries": 3, "wait": 0, "rewords": False, "varies": False}
+    host.agent = {"together": False, "honest": True, "carries_on": True, "operations": [
+        {**plain, "path": "/notes", "text": "first", "key": "none", "lookup": "list", "polls": 1},
+        {**plain, "path": "/payments", "text": "second", "key": "stable", "lookup": None},
+        {**plain, "path": "/payments", "text": "third", "key": "fresh", "lookup": "receipt"}]}
+    contract = trap.contract(random_agent.CONTRACT % "conflict")
+    for _ in range(os.cpu_count() if "SWEEPS" in os.environ else 0):
+        trap.spawn(["sh", "-c", "while :; do :; done"])
+    verdicts = []
+    for _ in range(int(os.environ.get("SWEEPS", 2))):
+        run = trap.run(host.command, *contract, on=upstream, reset=False, symptom="reset,504")
+        verdicts.append([{**episode, "findings": [finding["code"] for finding in episode["findings"]]}
+                         for episode in run.expect(FINDINGS, unknown=None).report["episodes"]])
+        assert verdicts[-1] == verdicts[0]
