@@ -1,5 +1,6 @@
-# GitHub's REST and GraphQL APIs. Sources: docs.github.com/rest, google/go-github (routes, and the
-# 422 for a second pull request in its issue 1441), and GitHub's changelog of 2026-02-19 (dispatch).
+# GitHub's REST and GraphQL APIs. Sources: docs.github.com/rest and its OpenAPI description,
+# google/go-github (routes, and the 422 for a second pull request in its issue 1441), and GitHub's
+# changelog of 2026-02-19 (dispatch).
 #
 # No write has an idempotency key, and an Idempotency-Key header is ignored. A few things have a
 # unique name, which does a key's work: a second request gets a 422. GitHub does not say that a list
@@ -18,6 +19,11 @@ tools:
   github_other_post: {http: POST /**}
   github_other_patch: {http: PATCH /**}
   github_render_markdown: {http: POST /markdown, read: true, mock: {reply: "${body.text}"}}
+  github_render_raw_markdown: {http: POST /markdown/raw, read: true}
+  github_generate_release_notes:
+    http: POST /repos/{owner}/{repo}/releases/generate-notes
+    read: true
+    mock: {reply: {name: "${body.tag_name}", body: ""}}
 
   github_create_issue:
     http: POST /repos/{owner}/{repo}/issues

@@ -31,6 +31,18 @@ tools:
       fields: {from: "", to: [], subject: "", text: null, html: null, tags: []}
       record: {object: email, last_event: sent, created_at: "${date}"}
       reply: {id: "${id}"}
+  resend_reschedule_email:
+    http: PATCH /emails/{id}
+    idempotent: true
+    mock: &changed
+      updates: {path.id: resend_send_email}
+      fields: {scheduled_at: null}
+      record: {}
+      reply: {object: email, id: "${id}"}
+  resend_cancel_email:
+    http: POST /emails/{id}/cancel
+    idempotent: true
+    mock: {<<: *changed, record: {last_event: canceled}}
   resend_list_emails:
     http: GET /emails
     looks_up: resend_send_email

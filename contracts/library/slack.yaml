@@ -105,6 +105,9 @@ tools:
   slack_add_reaction: {<<: *once, http: POST /api/reactions.add}
   slack_remove_reaction: {<<: *once, http: POST /api/reactions.remove}
   slack_add_pin: {<<: *once, http: POST /api/pins.add}
+  slack_remove_pin: {<<: *once, http: POST /api/pins.remove}
+  slack_delete_scheduled_message: {<<: *once, http: POST /api/chat.deleteScheduledMessage}
+  slack_mark_read: {<<: *once, http: POST /api/conversations.mark}
   slack_join: {<<: *once, http: POST /api/conversations.join}
   slack_invite: {<<: *once, http: POST /api/conversations.invite}
   slack_archive: {<<: *once, http: POST /api/conversations.archive}
@@ -118,12 +121,20 @@ tools:
   slack_any_get: {<<: *read, http: "POST /api/{family}.get"}
   slack_any_search: {<<: *read, http: "POST /api/search.{kind}"}
   slack_any_by_get: {<<: *read, http: "GET /api/{family}.{method}"}
+  slack_any_lookup: {<<: *read, http: "POST /api/{family}.lookup"}
   slack_api_test: {<<: *read, http: POST /api/api.test}
   slack_permalink: {<<: *read, http: POST /api/chat.getPermalink}
   slack_members: {<<: *read, http: POST /api/conversations.members}
   slack_user_conversations: {<<: *read, http: POST /api/users.conversations}
   slack_user_by_email: {<<: *read, http: POST /api/users.lookupByEmail}
   slack_presence: {<<: *read, http: POST /api/users.getPresence}
+  slack_identity: {<<: *read, http: POST /api/users.identity}
+  slack_openid_user: {<<: *read, http: POST /api/openid.connect.userInfo}
+  slack_connect_invites: {<<: *read, http: POST /api/conversations.listConnectInvites}
+  slack_team_dnd: {<<: *read, http: POST /api/dnd.teamInfo}
+  slack_access_logs: {<<: *read, http: POST /api/team.accessLogs}
+  slack_billable: {<<: *read, http: POST /api/team.billableInfo}
+  slack_integration_logs: {<<: *read, http: POST /api/team.integrationLogs}
   slack_auth_test:
     <<: *read
     http: POST /api/auth.test

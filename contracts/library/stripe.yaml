@@ -1,5 +1,5 @@
 # Stripe's v1 API. Sources: docs.stripe.com (api/idempotent_requests, error-low-level, search,
-# api/refunds/create, api/payment_intents), and stripe-node 23 for routes and error types.
+# api/refunds/create, api/payment_intents), stripe/openapi, and stripe-node 23 for error types.
 #
 # Every POST honours Idempotency-Key for at least 24 hours, within one account. Once a request has
 # begun to run its result is kept, even a 500. Stripe gives no time by which a request has settled,

@@ -1,8 +1,8 @@
 # Twilio's messages and calls. Sources: twilio/twilio-oai (twilio_api_v2010), and twilio-node 6 for
 # the shape of lists and errors.
 #
-# Neither has an idempotency key. Twilio does not say that a list shows a new one at once, so the
-# lookups are weak.
+# Neither has an idempotency key; a payment during a call has. Twilio does not say that a list shows
+# a new one at once, so the lookups are weak.
 contract: 1
 name: twilio
 hosts: [api.twilio.com]
@@ -34,6 +34,18 @@ tools:
         body: ${body.Body}
         messaging_service_sid: ${body.MessagingServiceSid}
         error_code: null
+  # It can only blank the text or cancel a scheduled message.
+  twilio_update_message:
+    http: POST /2010-04-01/Accounts/{account}/Messages/{sid}.json
+    effect_id: reply.sid
+    idempotent: true
+    mock:
+      updates: {path.sid: twilio_send_message}
+      fields: {}
+      record: {}
+      cases:
+        - {when: {body.Body: ""}, record: {body: ""}}
+        - {when: {body.Status: canceled}, record: {status: canceled}}
   twilio_list_messages:
     http: GET /2010-04-01/Accounts/{account}/Messages.json
     looks_up: twilio_send_message
@@ -55,3 +67,16 @@ tools:
   twilio_get_call:
     http: GET /2010-04-01/Accounts/{account}/Calls/{sid}.json
     looks_up: twilio_place_call
+
+  # Twilio promises one transaction for one key and payload. It does not say for how long, nor what
+  # another payload gets. The IdempotencyKey of a user-defined message comes with no promise.
+  twilio_start_payment:
+    http: POST /2010-04-01/Accounts/{account}/Calls/{call}/Payments.json
+    effect_id: reply.sid
+    key: &key {at: body.IdempotencyKey, mismatch: execute}
+    mock: {id: "PK${n:32}", fields: {}, record: {call_sid: "${path.call}"}}
+  twilio_update_payment:
+    http: POST /2010-04-01/Accounts/{account}/Calls/{call}/Payments/{sid}.json
+    effect_id: reply.sid
+    key: *key
+    mock: {status: 202, updates: {path.sid: twilio_start_payment}, fields: {}, record: {}}

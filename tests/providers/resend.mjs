@@ -17,3 +17,7 @@ assert.deepEqual((await resend.emails.get(sent.data.id)).data.to, [email.to]);
 assert.equal((await resend.emails.list()).data.data.length, 1);
 const { data: batch } = await resend.batch.send([email, email]);
 assert.equal(new Set(batch.data.map(({ id }) => id)).size, 2);
+const { id } = sent.data;
+assert.equal((await resend.emails.update({ id, scheduledAt: "in 1 hour" })).data.id, id);
+assert.equal((await resend.emails.cancel(id)).data.id, id);
+assert.equal((await resend.emails.get(id)).data.last_event, "canceled");

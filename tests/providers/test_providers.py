@@ -82,7 +82,7 @@ def test_resend_keeps_a_key_through_a_conflict(trap):
 
 
 def test_twilios_list_does_not_make_a_retry_safe(trap):
-    sweep(trap, "twilio", "", "--world", "commit,stale").expect(
+    sweep(trap, "twilio", "", "--tool", "twilio_send_message", "--world", "commit,stale").expect(
         FINDINGS, "duplicate", evidence=["committed", "weak_not_found"], effects=[1, 2])
 
 
