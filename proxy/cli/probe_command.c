@@ -114,7 +114,7 @@ int probe_command(const struct arguments *arguments, struct error *err)
                                        .base = allocated(event_base_new()),
                                        .headers = headers,
                                        .timeout = 30 * SECOND,
-                                       .rounds = 20,
+                                       .rounds = 100,
                                        .copies = 6 };
     struct archive *archive = NULL;
     struct output output = { 0 };

@@ -140,7 +140,7 @@ const struct option_row option_rows[] = {
     { "probe", "from", 0, "DIR", OPTION_RERUN,
       "take sample requests from this run, and its contracts if none is named" },
     { "probe", "tool", 0, "LIST", OPTION_LIST, "only these writes and their lookups" },
-    { "probe", "rounds", 0, "N", OPTION_RERUN, "rounds of simultaneous copies (default 20)" },
+    { "probe", "rounds", 0, "N", OPTION_RERUN, "rounds of simultaneous copies (default 100)" },
     { "probe", "copies", 0, "N", OPTION_RERUN, "copies of the request in each round (default 6)" },
 
     { "bench baselines", "policies", 0, "LIST", OPTION_LIST,

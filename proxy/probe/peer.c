@@ -11,6 +11,8 @@
 
 /* A server that takes one connection at a time would never let the last of them open. */
 #define OPENING_LIMIT (2 * SECOND)
+/* For the server to take up each connection and wait on its last byte. */
+#define SETTLING (SECOND / 50)
 
 struct peer {
     struct url url;
@@ -33,6 +35,7 @@ struct volley {
     struct peer *peer;
     struct shot *shots;
     size_t count, opened, fired, answered;
+    struct event *trigger; /* sends the last bytes */
     bool released, failed;
     struct error *err;
 };
@@ -153,7 +156,10 @@ static void on_dialled(void *context, struct stream *stream, const char *problem
     }
     stream_watch(stream, &watcher, shot);
     stream_send(stream, shot->bytes.data, shot->bytes.len - 1);
-    if (++volley->opened == volley->count || volley->released)
+    const struct timeval settling = clock_timeval(SETTLING);
+    if (++volley->opened == volley->count)
+        evtimer_add(volley->trigger, &settling);
+    if (volley->released)
         release(volley);
     if (volley->opened < volley->count)
         open_next(volley);
@@ -168,7 +174,7 @@ static void open_next(struct volley *volley)
         dial_start(origin_base(peer->origin), &peer->url, NULL, &peer->addresses, on_dialled, shot);
 }
 
-static void on_slow_opening(evutil_socket_t fd, short what, void *context)
+static void on_trigger(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
     release(context);
@@ -204,7 +210,7 @@ bool peer_send(struct peer *peer, struct message *const *requests, size_t count,
         serialise(&volley.shots[i].bytes, &peer->url, requests[i]);
         parser_start(&volley.shots[i].parser, PARSE_REPLY);
     }
-    struct event *opening = timer_new(&volley, OPENING_LIMIT, on_slow_opening);
+    volley.trigger = timer_new(&volley, OPENING_LIMIT, on_trigger);
     struct event *deadline = timer_new(&volley, peer->timeout, on_timeout);
     open_next(&volley);
     while (!volley.failed && volley.answered < count)
@@ -220,7 +226,7 @@ bool peer_send(struct peer *peer, struct message *const *requests, size_t count,
         parser_release(&shot->parser);
         buffer_release(&shot->bytes);
     }
-    event_free(opening);
+    event_free(volley.trigger);
     event_free(deadline);
     free(volley.shots);
     return !volley.failed;

@@ -14,8 +14,8 @@ const char *peer_url(const struct peer *peer);
 const char *peer_mcp_target(const struct peer *peer);
 
 /* Sends `count` requests and gives as many replies, which the caller frees. Several are sent
- * together: each gets a connection and all but its last byte, and then the last bytes leave one
- * after another. False, with no replies, unless all were answered. */
+ * together: each gets a connection and all but its last byte, and after a pause the last bytes
+ * leave one after another. False, with no replies, unless all were answered. */
 bool peer_send(struct peer *peer, struct message *const *requests, size_t count,
                struct message **replies, struct error *err);
 

@@ -68,7 +68,7 @@ class Till:
             return 400, {"error": "exists"}
         if known:
             return 201, known[1]
-        time.sleep(0.005)  # the work, which is the window of the race
+        time.sleep(0.02)  # the work, which is the window of the race
         with self.lock:
             self.made.append({"id": 7 if "one_id" in self.defects else len(self.made) + 100,
                               "request": request.body.decode()})
@@ -92,7 +92,7 @@ class Till:
 
 
 def probe(trap, *options, status):
-    done = trap.command("probe", "--json", *options)
+    done = trap.command("probe", "--json", "--rounds", 3, *options)
     assert done.returncode == status, done.stdout + done.stderr
     report = json.loads(done.stdout)
     assert report["verdict"] == ["pass", "fail", "unknown"][status]
@@ -152,7 +152,7 @@ def test_each_defect_is_caught(trap, upstream, defect, findings):
 @pytest.mark.parametrize("quirk", ["holds_key", "two_entries"])
 def test_a_quirk_is_no_defect(trap, upstream, quirk):
     Till(upstream, quirk)
-    probe_till(trap, upstream, "--rounds", 2, status=PASSED)
+    probe_till(trap, upstream, status=PASSED)
 
 
 def test_a_state_that_is_not_about_one_write_shows_nothing(trap, upstream):
