@@ -51,6 +51,8 @@ bench     nginx-light           program nginx           system:nginx
 bench     haproxy               program haproxy         system:haproxy
 bench     mitmproxy             program mitmdump        system:mitmproxy
 bench     wrk                   program wrk             system:wrk
+fuzz      clang                 program clang           brew:llvm
+fuzz      libclang-rt-dev       runtime fuzzer          brew:llvm
 lint      git                   program git             brew:git
 lint      clang-format          program clang-format    brew:clang-format
 lint      clang-tidy            program clang-tidy      brew:llvm
@@ -65,6 +67,7 @@ have() {
     program) command -v "$2" ;;
     library) pkg-config --exists "$2" ;;
     font) fc-list ":lang=$2" | grep . ;;
+    runtime) ls "$(clang -print-runtime-dir)/libclang_rt.$2"* ;;
     header) echo "#include <$2>" | cc -E - ;;
     module) "$PYTHON" -c "import importlib.util as u, sys; sys.exit(not u.find_spec('$2'))" ;;
     esac >/dev/null 2>&1

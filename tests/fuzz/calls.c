@@ -1,0 +1,59 @@
+/* What an agent and its tools say. The first line may name a shipped contract, and traffic follows;
+ * or it is "model" or "control", and a request to the scripted model or to `serve` follows. */
+#include "tests/fuzz/traffic.h"
+
+#include "fixtures/script.h"
+#include "proxy/serve/order.h"
+#include "support/embedded.h"
+#include "support/json.h"
+
+#include <stdlib.h>
+
+extern const struct embedded shipped_contracts[];
+
+static void ask_model(const struct message *request)
+{
+    for (enum habit habit = 0; habit_names[habit]; habit++) {
+        struct message *reply = script_answer(habit, request);
+        json_t *body = jparse(reply->body.data, reply->body.len);
+        assert(body || message_has_type(reply, "text/event-stream"));
+        json_decref(body);
+        message_free(reply);
+    }
+}
+
+static void give_order(const struct message *request)
+{
+    struct error err;
+    struct order order;
+    json_t *body = control_body_new(request, order_fields, &err);
+    if (body && order_read(body, 3, &order, &err))
+        assert(order.fault.nth && order.fault.failures);
+    json_decref(body);
+}
+
+static void call_tools(const struct embedded *shipped, struct bytes rest)
+{
+    struct contracts *contracts = contracts_new();
+    struct error err;
+    if (shipped)
+        assert(contracts_parse(contracts, shipped->name, shipped->data, shipped->len, &err));
+    traffic_play(contracts, NULL, rest);
+    contracts_free(contracts);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
+{
+    struct bytes rest = { (const char *)data, len }, line = take_line(&rest);
+    char *name = xmemdup(line.data, line.len);
+    struct message *request = NULL;
+    if (text_equal(name, "model") && (request = message_of(rest)))
+        ask_model(request);
+    else if (text_equal(name, "control") && (request = message_of(rest)))
+        give_order(request);
+    else
+        call_tools(embedded_find(shipped_contracts, name), rest);
+    message_free(request);
+    free(name);
+    return 0;
+}
