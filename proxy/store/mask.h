@@ -102,6 +102,8 @@ void mask_target(const struct scan *scan, struct edits *edits, struct span targe
 
 /* mask_text.c */
 void mask_text(const struct scan *scan, struct edits *edits, struct span text);
+/* Masks the remembered values between `at` and the last edit, such as one inside a name. */
+void mask_passed_over(const struct scan *scan, struct edits *edits, const char *at);
 /* Masks the value of a command's option if it is a credential, and says whether it did. */
 bool mask_option(const struct scan *scan, struct edits *edits, struct span option,
                  struct span value);

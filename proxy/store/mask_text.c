@@ -269,6 +269,20 @@ static const char *read_remembered(const struct reader *reader, struct span byte
     return at ? take(reader, (struct span){ at, at }, TREAT_DOUBTFUL) : NULL;
 }
 
+void mask_passed_over(const struct scan *scan, struct edits *edits, const char *at)
+{
+    if (!scan->recall || !edits->count || edits->items[edits->count - 1].place.start <= at)
+        return;
+    struct edit last = edits->items[--edits->count];
+    const char *end = last.place.start;
+    while ((at = vault_find(scan->vault, at, end, end))) {
+        struct span value = { at, at + vault_recall(scan->vault, at, (size_t)(end - at)) };
+        mask_whole(scan, edits, value, TREAT_DOUBTFUL);
+        at = value.end;
+    }
+    *ARRAY_PUSH(edits->items, edits->count) = last;
+}
+
 void mask_text(const struct scan *scan, struct edits *edits, struct span text)
 {
     const struct reader reader = { scan, edits, text };
@@ -285,7 +299,9 @@ void mask_text(const struct scan *scan, struct edits *edits, struct span text)
         else if (*at == ':' || *at == '=')
             next = read_assignment(&reader, at);
         token.end += !span_len(token);
-        if (!next)
+        if (next)
+            mask_passed_over(scan, edits, at);
+        else
             next = read_remembered(&reader, token);
         at = next ? next : token.end;
     }

@@ -218,6 +218,8 @@ static json_t *command_new(const struct scan *scan, const char *const *argv)
     for (size_t i = 0; argv[i]; i++) {
         struct edits edits = { 0 };
         mask_argument(scan, &edits, i ? argv[i - 1] : "", argv[i]);
+        if (edits.count == 1)
+            mask_passed_over(scan, &edits, argv[i]);
         buffer_clear(&masked);
         edits_apply(&edits, span_of(argv[i]), &masked);
         json_array_append_new(command, jstring_bytes(masked.data, masked.len));
