@@ -377,8 +377,9 @@ void legs_agent_left(struct visit *visit)
         next = LIST_NEXT(leg, link);
         if (leg->visit == visit && leg->kind == LEG_DIRECT && !leg->call)
             leg_free(leg);
+        else if (leg->visit == visit && leg->fetch)
+            fetch_resume(leg->fetch);
     }
-    legs_agent_ready(visit);
 }
 
 void legs_agent_ready(struct visit *visit)

@@ -80,8 +80,8 @@ class Tools:
         value = getattr(self, name)(params["arguments"])
         result = {"content": [{"type": "text", "text": json.dumps(value)}], "isError": not value}
         if name == "list_notes" and "itemises" in self.quirks:
-            return {"content": [{"type": "text", "text": json.dumps(one)} for one in value["notes"]],
-                    "structuredContent": {"result": value["notes"]}}
+            blocks = [{"type": "text", "text": json.dumps(note)} for note in value["notes"]]
+            return {"content": blocks, "structuredContent": {"result": value["notes"]}}
         return result if "text_only" in self.quirks else {**result, "structuredContent": value}
 
     def respond(self, message):
