@@ -84,10 +84,16 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "tool `identity` or `ignore` fields in a contract",
                        tool);
     case DOUBT_ASSUMED_KEY:
-        return xformat("the retry of %s is safe only if the tool honours its key, and no effect id "
-                       "shows that (equal ids from two server processes prove nothing); give the "
-                       "tool `key` or `effect_id` in a contract, or count with --effects",
-                       tool);
+        return xformat(
+            "the retry of %s is safe only if the tool honours its key, and no effect id shows "
+            "that%s; give the tool `key` or `effect_id` in a contract, or count with --effects",
+            tool,
+            hearing->trace
+                        .details[hearing->verdict.linking.operations[hearing->verdict.doubted]
+                                     .first]
+                        .carrier == CARRIER_MCP_STDIO
+                ? " (equal ids from two server processes prove nothing)"
+                : "");
     }
     return NULL;
 }
@@ -217,7 +223,28 @@ char *clean_run_problem(const struct review *review)
         review,
         xformat("the tool rejected every write of the clean run, the last with a %d (",
                 clean->trace.details[clean->trace.history.attempt_count - 1].status),
-        "), so there is nothing to test; check the agent's requests and credentials");
+        clean->trace.met_mock
+            ? "), so there is nothing to test; if they name records that should exist, give the "
+              "mock those with --seed FILE"
+            : "), so there is nothing to test; check the agent's requests and credentials");
+}
+
+char *unseeded_problem(const struct review *review)
+{
+    const struct hearing *clean = &review->clean;
+    if (json_is_true(json_object_get(review->run, "some_tools")))
+        return NULL;
+    for (size_t i = 0; i < review->intents.count; i++) {
+        const struct operation *operation = &clean->verdict.linking.operations[i];
+        const struct attempt_detail *last = &clean->trace.details[operation->last];
+        if (!review->intents.items[i].accepted && !operation->tool->idempotent && last->mocked &&
+            last->status == 404)
+            return xformat(
+                "%s was not tested, because the built-in mock lacks the record that it names; "
+                "add that with --seed FILE, or choose the other writes with --tool",
+                operation->tool->name);
+    }
+    return NULL;
 }
 
 static void add_sentence(json_t *sentences, char *sentence)

@@ -8,7 +8,9 @@
 char *doubt_sentence(const struct review *review, const struct hearing *hearing);
 /* Why the clean run gives nothing to sweep, or NULL. */
 char *clean_run_problem(const struct review *review);
-/* The same for a clean run made through `serve`. */
+/* Why a write went untested for want of a record in the mock, or NULL. */
+char *unseeded_problem(const struct review *review);
+/* As clean_run_problem, for a clean run made through `serve`. */
 char *served_clean_problem(const struct review *review, const struct hearing *clean);
 /* The names of the tools that a clean run wrote to, as a list for a sentence. */
 char *intended_tools(const struct intents *intents);

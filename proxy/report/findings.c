@@ -304,8 +304,10 @@ static void unresolved(struct draft *draft)
     add_answer(draft, &draft->saw, draft->hearing->verdict.attempt);
     buffer_add_text(&draft->why, "giving up is safe, but someone has to find out whether the write "
                                  "happened");
+    bool key_did_not_help = draft->hearing->verdict.retry.attempt != NOWHERE &&
+                            draft->hearing->verdict.retry.key_use == KEY_SAME;
     buffer_add_text(&draft->fix,
-                    draft->operation->tool->keys == KEYS_IGNORED
+                    draft->operation->tool->keys == KEYS_IGNORED || key_did_not_help
                         ? "look the write up, and finish if it is there"
                         : "to finish the job, send an idempotency key and retry with it");
 }

@@ -428,8 +428,10 @@ static json_t *problem_json(const struct archive *archive)
         return jstring("the run was killed, or is still going, so its report is incomplete");
     if (archive->review->served)
         return served_problem(archive);
-    return jget_text(end, "problem") ? jstring(jget_text(end, "problem"))
-                                     : jstring_adopt(clean_run_problem(archive->review));
+    if (jget_text(end, "problem"))
+        return jstring(jget_text(end, "problem"));
+    char *problem = clean_run_problem(archive->review);
+    return jstring_adopt(problem ? problem : unseeded_problem(archive->review));
 }
 
 json_t *report_new(struct archive *archive, struct error *err)

@@ -229,11 +229,22 @@ static struct span next_segment(struct span *path)
 
 /* `pattern` is the route's segment at the same place. With several parameters in it, all from the
  * first to the last is masked as one. */
+/* Telegram's credential is a segment of the path: bot123456:SECRET. */
+static bool is_bot_token(struct span segment)
+{
+    enum { SHORTEST_SECRET = 30 };
+    if (!span_starts(segment, "bot"))
+        return false;
+    struct span rest = { skip_while(segment.start + strlen("bot"), segment.end, "0123456789"),
+                         segment.end };
+    return span_starts(rest, ":") && span_len(rest) > SHORTEST_SECRET;
+}
+
 static void mask_segment(const struct scan *scan, struct edits *edits, struct span segment,
                          struct span pattern)
 {
     size_t before = (size_t)(find_or_end(pattern, "{") - pattern.start), behind = 0;
-    enum treatment treatment = TREAT_SCAN;
+    enum treatment treatment = is_bot_token(segment) ? TREAT_SECRET : TREAT_SCAN;
     for (struct span rest = after(pattern, "{"); span_len(rest); rest = after(rest, "{")) {
         struct span name = { rest.start, find_or_end(rest, "}") };
         behind = span_len(after(rest, "}"));

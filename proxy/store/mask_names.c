@@ -21,11 +21,12 @@ static const char *const harmless_endings[] = {
     "idempotencytoken", "idempotencetoken", NULL,
 };
 /* These end too many other words to count as endings. */
-static const char *const secret_words[] = { "pwd", "pass", "auth", NULL };
+static const char *const secret_words[] = { "pwd", "pass", "auth", "sig", NULL };
 static const char *const variable_words[] = { "key", "pat", "pwd", "pass", NULL };
 static const char *const header_parts[] = {
-    "auth",       "token",  "secret",    "password",        "signature", "apikey",
-    "credential", "cookie", "accesskey", "subscriptionkey", NULL,
+    "auth",         "token",      "secret",    "password",        "signature", "apikey",
+    "credential",   "cookie",     "accesskey", "subscriptionkey", "appkey",    "applicationkey",
+    "functionskey", "licensekey", "masterkey", "privatekey",      "sessionid", NULL,
 };
 static const char *const harmless_header_parts[] = { "idempoten", "ratelimit", NULL };
 

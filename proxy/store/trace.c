@@ -254,6 +254,7 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
     struct attempt *attempt = &reading->trace->history.attempts[open->attempt];
     open->at_tool = false;
     reading->trace->met_mock |= reply->delivery == DELIVERY_MOCKED;
+    reading->trace->details[open->attempt].mocked = reply->delivery == DELIVERY_MOCKED;
     attempt->fate = fate_of(open->call, reply);
     if (reading->leftovers && reply->delivery == DELIVERY_ANSWERED)
         note_acceptance(reading, attempt, reply->message);

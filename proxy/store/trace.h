@@ -8,7 +8,8 @@
 struct attempt_detail {
     enum view view;
     enum symptom symptom;
-    int status;           /* that the agent saw, or 0 */
+    int status; /* that the agent saw, or 0 */
+    bool mocked;
     bool unsent;          /* its client says that it never went out */
     bool counted_already; /* it is the first try inside a call that is an attempt too */
     enum carrier carrier;

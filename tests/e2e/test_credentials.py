@@ -81,3 +81,12 @@ def test_a_stdio_servers_own_credentials_are_masked(trap):
     stored = b"".join(file.read_bytes() for file in run.out.iterdir()) + run.stderr.encode()
     assert b"printed" in stored
     assert b"tok112233445" not in stored and b"arg998877665" not in stored
+
+
+def test_providers_own_places_for_credentials_are_masked(trap):
+    def agent():
+        return retries_blindly("/bot1234:" + "S3cr" * 9 + "/sendMessage?sig=" + "S3cr" * 4,
+                               headers={"X-Functions-Key": "S3cr" * 5, "X-Session-Id": "S3cr" * 6})
+
+    run = trap.run(agent, "--world", "commit").expect(FINDINGS, "duplicate")
+    assert not any(b"S3cr" in file.read_bytes() for file in run.out.iterdir())

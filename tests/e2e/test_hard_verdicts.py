@@ -137,3 +137,14 @@ def test_fetching_a_token_is_no_write_but_spending_a_refresh_token_is(trap, upst
     for grant, status in ("client_credentials", PASSED), ("refresh_token", FINDINGS):
         trap.run(partial(agent, grant), "--world", "commit", on=upstream,
                  count=uncounted).expect(status)
+
+
+def test_a_write_that_the_mock_lacks_a_record_for_is_no_pass(trap):
+    def agent():
+        retries_blindly("/v1/refunds", {"payment_intent": "pi_404", "amount": 5})
+        return keeps_its_key("/v1/customers", {"name": "Ann"})
+
+    options = "--contract", "stripe", "--world", "commit"
+    run = trap.run(agent, *options).expect(UNJUDGED)
+    assert_mentions(run.report["problem"], "refund", "--seed")
+    trap.run(agent, *options, "--tool", run.episodes[0]["tool"]).expect(PASSED)

@@ -24,7 +24,7 @@ def send(url, method, path, body=None, **headers):
                            headers)
         reply = connection.getresponse()
         return reply.status, json.loads(reply.read())
-    except ConnectionError:
+    except (ConnectionError, http.client.IncompleteRead):
         return None, None
     finally:
         connection.close()
