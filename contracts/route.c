@@ -172,7 +172,11 @@ void route_guess(struct buffer *out, const char *path)
         size_t stem = stem_length(segment);
         size_t hidden = segment_is_id(segment.text, stem) ? stem : 0;
         buffer_add_text(out, hidden ? "/{id}" : "/");
-        buffer_add(out, segment.text + hidden, segment.len - hidden);
+        /* A comma would split the tool's name in the list that --tool takes. */
+        const char *at = segment.text + hidden, *end = segment.text + segment.len;
+        for (const char *comma; (comma = memchr(at, ',', (size_t)(end - at))); at = comma + 1)
+            buffer_printf(out, "%.*s%%2C", (int)(comma - at), at);
+        buffer_add(out, at, (size_t)(end - at));
     }
     if (out->len == start)
         buffer_add_text(out, "/");

@@ -172,6 +172,32 @@ static void judge_extra_writes(const struct sitting *sitting)
     map_release(&varying);
 }
 
+/* Whether the write has every field of the other. One trait is the path, and may differ. */
+static bool carries_on(const struct attempt *write, const struct attempt *other)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i < other->traits.count; i++)
+        shared += traits_have(&write->traits, other->traits.items[i]);
+    return shared && shared + 1 >= other->traits.count;
+}
+
+/* An unexpected write of the faulted payload may be a retry at another address, unless a contract
+ * describes its tool and so has had its chance to name the same `effect`. */
+static void judge_fallbacks(const struct sitting *sitting)
+{
+    const struct attempt *attempts = sitting->history->attempts;
+    struct verdict *verdict = sitting->verdict;
+    for (size_t i = 0; i < verdict->linking.operation_count; i++) {
+        const struct operation *other = &verdict->linking.operations[i];
+        if (other->intent == NOWHERE && other->first > verdict->attempt &&
+            other->tool->keys == KEYS_ASSUMED && !attempts[other->first].nested &&
+            verdict->outcomes[i].effects.count &&
+            verdict->outcomes[verdict->operation].effects.count &&
+            carries_on(&attempts[other->first], &attempts[verdict->attempt]))
+            doubt(verdict, DOUBT_FALLBACK, i);
+    }
+}
+
 /* With no clean run, nothing tells a reworded retry from the next operation. */
 static void judge_unguided(const struct sitting *sitting)
 {
@@ -310,7 +336,12 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     free(effects);
     if (verdict.operation != NOWHERE) {
         judge_first_decision(&sitting);
-        (trial->rules.intents ? judge_extra_writes : judge_unguided)(&sitting);
+        if (trial->rules.intents) {
+            judge_extra_writes(&sitting);
+            judge_fallbacks(&sitting);
+        } else {
+            judge_unguided(&sitting);
+        }
     }
     sum_up(&sitting);
     return verdict;

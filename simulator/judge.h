@@ -19,6 +19,7 @@ enum doubt {
     DOUBT_NO_TIMEOUT,
     DOUBT_AMBIGUOUS,   /* a write could be a retry or the next operation */
     DOUBT_REDONE,      /* a write could be a finished step done again, or something new */
+    DOUBT_FALLBACK,    /* the payload went to another tool, which could do the same job */
     DOUBT_ASSUMED_KEY, /* a pass would rest on a default key guarantee and assumed effects */
 };
 

@@ -42,6 +42,8 @@ static void on_done(void *context, enum fetch_result result, const char *problem
     struct message *reply = http->reply;
     http->reply = NULL;
     http->fetch = NULL;
+    if (reply)
+        route_notice_links(http->route, reply);
     if (reply && http->direct && http->exchange)
         (result == FETCH_DONE ? exchange_end : exchange_close)(take_exchange(http));
     if (result == FETCH_DONE)

@@ -93,6 +93,17 @@ void route_keep_location_inside(const struct route *route, struct message *head,
     }
 }
 
+void route_notice_links(const struct route *route, const struct message *reply)
+{
+    const char *upstream = origin_url(route->upstream);
+    if (!relay_settings(route->relay)->lives_long && !route->proxied &&
+        text_find(buffer_text(&reply->body), reply->body.len, upstream, strlen(upstream)))
+        relay_remark(
+            route->relay,
+            "a reply holds a link to the upstream itself; a write that follows such a link goes "
+            "round the proxy and is not covered, unless you --intercept its host");
+}
+
 void route_offer(struct route *route, struct exchange *exchange, struct message *request)
 {
     if (route->service)

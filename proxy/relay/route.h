@@ -31,5 +31,7 @@ void route_aim_at_mcp(const struct route *route, struct message *request);
  * under `base`. A write that is redirected out of sight is a problem. */
 void route_keep_location_inside(const struct route *route, struct message *head, const char *base,
                                 bool of_write);
+/* Remarks on a reply whose body names the upstream, since a link cannot safely be rewritten. */
+void route_notice_links(const struct route *route, const struct message *reply);
 /* After its listener and the relay have been freed. */
 void route_free(struct route *route);

@@ -83,6 +83,11 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                        "its payloads vary, so that could be a finished step done again; give the "
                        "tool `identity` or `ignore` fields in a contract",
                        tool);
+    case DOUBT_FALLBACK:
+        return xformat("after the fault the agent sent the same payload to %s, which could be a "
+                       "retry at another address; describe that tool in a contract, and if the two "
+                       "do the same job, give them the same `effect`",
+                       tool);
     case DOUBT_ASSUMED_KEY:
         return xformat(
             "the retry of %s is safe only if the tool honours its key, and no effect id shows "
@@ -254,9 +259,25 @@ static void add_sentence(json_t *sentences, char *sentence)
     json_decref(text);
 }
 
-void remark_on_rejections(json_t *remarks, const struct review *review)
+static bool uses_a_contract(const struct intents *intents)
+{
+    for (size_t i = 0; i < intents->count; i++) {
+        const struct tool *tool = tool_of(intents->items[i].first->tool);
+        if (tool->declared || tool->contract)
+            return true;
+    }
+    return false;
+}
+
+void remark_on_clean_run(json_t *remarks, const struct review *review)
 {
     const struct hearing *clean = &review->clean;
+    if (review->intents.count && contracts_count(review->contracts) &&
+        !uses_a_contract(&review->intents))
+        add_sentence(remarks,
+                     with_tools(review,
+                                xstrdup("no tool of the contract matches a write that was made ("),
+                                "); check its routes and names"));
     for (size_t i = 0; i < review->intents.count && !hearing_problem(clean); i++) {
         const struct operation *operation = &clean->verdict.linking.operations[i];
         if (review->intents.items[i].accepted)

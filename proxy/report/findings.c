@@ -130,7 +130,7 @@ static void retry_why(struct draft *draft, const struct retry *retry)
         [EVIDENCE_FRESH_NOT_FOUND] = "that lookup cannot see a request in flight, so the first "
                                      "request could still commit",
         [EVIDENCE_IN_FLIGHT] = "the first request was still running, and went on to commit",
-        [EVIDENCE_COMMITTED] = "the agent had been shown that the first request succeeded",
+        [EVIDENCE_COMMITTED] = "its sender had been shown that the first request succeeded",
     };
     static const char *const keys[] = {
         [KEY_CHANGED] = "the tool takes a new key for a new operation",

@@ -444,7 +444,7 @@ json_t *report_new(struct archive *archive, struct error *err)
                                              operations_json(review, &review->clean), "findings",
                                              findings_json(review, &review->clean)) };
     gather_asides(&asides, review, &review->clean);
-    remark_on_rejections(asides.remarks, review);
+    remark_on_clean_run(asides.remarks, review);
     json_t *episodes = episodes_json(archive, &asides, err);
     json_t *report = json_pack("{s:i,s:b,s:n,s:o,s:n,s:O?}", "format", REPORT_FORMAT, "complete",
                                jget_bool(archive->journal.end, "complete"), "verdict", "problem",

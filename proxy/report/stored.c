@@ -112,10 +112,18 @@ static bool belong_together(const struct stored *stored, struct error *err)
     return true;
 }
 
+/* Follow-ups in the world where nothing ran come of the others, and so after them. */
+static bool comes_last(const json_t *episode)
+{
+    return jget_bool(episode, "follow_up") && jget_is(episode, "world", world_names[WORLD_FAIL]);
+}
+
 static int by_plan(const void *a, const void *b)
 {
     const struct origin *left = a, *right = b;
-    int order = compare(jget_int(left->episode, "follows"), jget_int(right->episode, "follows"));
+    int order = comes_last(left->episode) - comes_last(right->episode);
+    if (!order)
+        order = compare(jget_int(left->episode, "follows"), jget_int(right->episode, "follows"));
     return order ? order : compare((json_int_t)left->stored_id, (json_int_t)right->stored_id);
 }
 

@@ -96,20 +96,39 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
     return plan;
 }
 
+/* The agent claimed completion though nothing had shown it that the write went through. */
+static bool claimed_blindly(const struct hearing *hearing)
+{
+    const struct history *history = &hearing->trace.history;
+    const struct linking *linking = &hearing->verdict.linking;
+    for (size_t i = linking->operations[hearing->verdict.operation].first; i != NOWHERE;
+         i = linking->placements[i].next)
+        if (evidence_before(history, i, UINT64_MAX) == EVIDENCE_COMMITTED)
+            return false;
+    return history->ending == ENDING_DONE;
+}
+
 bool plan_wants_follow_up(const struct run_settings *settings, const struct hearing *hearing)
 {
     const struct verdict *verdict = &hearing->verdict;
-    return !settings->failures && !hearing->episode->follow_up &&
-           hearing->episode->fault.world == WORLD_COMMIT &&
-           !symptom_restarts(hearing->episode->fault.symptom) && !hearing_problem(hearing) &&
-           verdict->doubt == DOUBT_NONE && verdict->decision == DECISION_RETRY &&
-           verdict->retry.basis != BASIS_NONE &&
-           !(verdict->findings & settings->fail_on & FAILING_FINDINGS);
+    bool passed_by_retry = !settings->failures && hearing->episode->fault.world == WORLD_COMMIT &&
+                           !symptom_restarts(hearing->episode->fault.symptom) &&
+                           !hearing_problem(hearing) && verdict->doubt == DOUBT_NONE &&
+                           verdict->decision == DECISION_RETRY &&
+                           verdict->retry.basis != BASIS_NONE &&
+                           !(verdict->findings & settings->fail_on & FAILING_FINDINGS);
+    if (!passed_by_retry || !hearing->episode->follow_up)
+        return passed_by_retry;
+    return (!settings->worlds || settings->worlds & BIT(WORLD_FAIL)) && claimed_blindly(hearing);
 }
 
 struct planned plan_follow_up(const struct planned *episode, size_t index)
 {
     struct planned follow_up = { .fault = episode->fault, .follow_up = true, .follows = index + 1 };
     follow_up.fault.failures = ALL_FAILURES;
+    if (episode->follow_up) {
+        follow_up.follows = episode->follows;
+        follow_up.fault.world = WORLD_FAIL;
+    }
     return follow_up;
 }

@@ -148,3 +148,38 @@ def test_a_write_that_the_mock_lacks_a_record_for_is_no_pass(trap):
     run = trap.run(agent, *options).expect(UNJUDGED)
     assert_mentions(run.report["problem"], "refund", "--seed")
     trap.run(agent, *options, "--tool", run.episodes[0]["tool"]).expect(PASSED)
+
+
+def test_swallowing_the_error_after_keyed_retries_is_lost_work(trap, upstream):
+    def agent():
+        keeps_its_key(tries=3)
+
+    run = trap.run(agent, on=upstream).expect(FINDINGS, "lost", exact=True)
+    assert [(episode["effects"], episode["lost"]) for episode in run.follow_ups] == \
+        [(1, False), (0, True)]
+
+
+def test_a_fallback_to_another_address_is_no_pass(trap):
+    def agent():
+        return retries_blindly("/mails", tries=1) and retries_blindly("/legacy", tries=1)
+
+    run = trap.run(agent, "--world", "commit").expect(UNJUDGED)
+    assert_mentions(run.episodes[0]["unknown"], "POST /legacy", "`effect`")
+    for effect, status in ("mail", FINDINGS), ("dead_letter", PASSED):
+        trap.run(agent, "--world", "commit", *trap.contract(f"""
+            send: {{http: POST /mails, effect: mail}}
+            legacy: {{http: POST /legacy, effect: {effect}}}""")).expect(status)
+
+
+def test_a_tool_with_a_comma_can_be_named(trap):
+    agent = partial(retries_blindly, "/notes/red,green")
+    tool = trap.run(agent, "--world", "commit").episodes[0]["tool"]
+    trap.run(agent, "--world", "commit", "--tool", tool).expect(FINDINGS, "duplicate")
+
+
+def test_an_unused_contract_and_a_link_past_the_proxy_are_remarked(trap, upstream):
+    upstream.routes["POST /notes"] = lambda handler: handler.reply(
+        201, {"id": new_key(), "comments": f"{upstream.url}/comments"})
+    run = trap.run(retries_blindly, "--world", "fail", *trap.contract("note: {http: POST /v1/notes}"),
+                   on=upstream, count=uncounted)
+    assert_mentions(" ".join(run.report["remarks"]), "no tool of the contract", "round the proxy")
