@@ -10,6 +10,7 @@
 struct planned *plan_new(const struct run_settings *settings, const struct review *review,
                          size_t *count, struct error *err);
 
-/* Whether an episode passed in a way that leaves outer retry layers untested. */
+/* Whether an episode passed in a way that leaves outer retry layers untested; or, of a follow-up,
+ * whether its claim of completion has yet to be tried in the world where nothing ran. */
 bool plan_wants_follow_up(const struct run_settings *settings, const struct hearing *hearing);
 struct planned plan_follow_up(const struct planned *episode, size_t index);

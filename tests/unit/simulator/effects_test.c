@@ -27,6 +27,12 @@ static const struct count_case {
 
     { "no ids", "a", "a lost; a", "2 assumed" },
     { "one id missing", "a", "a lost fx=1; a", "2 assumed" },
+    { "unsure ids that differ", "a", "a key=1 lost fx=1 unsure; a key=1 fx=2 unsure",
+      "2 assumed key_ignored" },
+    { "unsure ids that agree", "a", "a key=1 lost fx=1 unsure; a key=1 fx=1 unsure",
+      "1 assumed merged" },
+    { "a key, and the first id missing", "a", "a key=1 lost; a key=1 fx=1", "1 assumed merged" },
+    { "or the second", "a", "a key=1 lost fx=1; a key=1", "1 assumed merged" },
     { "the same key", "a", "a key=1 lost; wait 99; a key=1", "1 assumed merged" },
     { "a key on a dropped attempt", "a", "a key=1 dropped; a key=1", "1 assumed" },
     { "a new key", "a", "a key=1 lost; a key=2", "2 assumed" },

@@ -8,6 +8,8 @@ struct judge_case {
     enum doubt doubt;
     size_t target, expect;
     bool follow_up;
+    bool served;   /* faulted, with no clean run */
+    bool imported; /* recorded elsewhere; the verdict may end in +possible or +rival */
 };
 
 #define ROW(row_name, row_script, row_verdict, ...) \
@@ -127,6 +129,83 @@ static const struct judge_case doubts[] = {
         .doubt = DOUBT_NOT_COMMITTED),
 };
 
+static const struct judge_case extra_writes[] = {
+    ROW("a varying step, perhaps redone", "x key=1 lost; x key=1; y", "retry none unexpected_write",
+        IN(COMMIT, "a"), .doubt = DOUBT_REDONE),
+    ROW("not where payloads are steady", "a key=1 lost; a key=1; y",
+        "retry none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor with an identity of its own", "x key=1 lost; x key=1; y id=2",
+        "retry none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("a fallback to an unknown tool", "a lost has=pq; x on=undeclared has=qr",
+        "stop none unexpected_write", IN(COMMIT, "a"), .doubt = DOUBT_FALLBACK),
+    ROW("not with other fields", "a lost has=pqr; x on=undeclared has=rs",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor with none in common", "a lost has=p; x on=undeclared has=q",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor to a tool with a contract", "a lost has=pq; x on=plain has=qr",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor a write of the clean run", "a lost has=pq; b on=undeclared has=qr", "stop none +exact",
+        IN(COMMIT, "a; b on=undeclared")),
+    ROW("nor the tool's own write", "a lost has=pq; x on=undeclared has=qr nested",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor one that was turned away", "a lost has=pq; x on=undeclared has=qr refused",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("a leftover that took a write's place", "a key=1 lost; a key=1; b rejected inherited",
+        "retry none upstream_not_reset +omission", IN(COMMIT, "a; b"), .doubt = DOUBT_LEFTOVER),
+    ROW("a leftover that a lookup showed", "a lost; look weak found inherited",
+        "stop committed upstream_not_reset", IN(COMMIT, "a"), .doubt = DOUBT_LEFTOVER),
+};
+
+static const struct judge_case counted[] = {
+    ROW("the count agrees", "a lost fx=1; count 1", "stop none +exact", IN(COMMIT, "a")),
+    ROW("a duplicate behind the tool", "a lost fx=1; count 2", "stop none duplicate",
+        IN(COMMIT, "a")),
+    ROW("the tool merged what was assumed apart", "a lost; a; count 1",
+        "retry none unsupported_retry +exact", IN(COMMIT, "a")),
+    ROW("in the faulted operation", "a; b lost; b; count 2", "retry none unsupported_retry +exact",
+        IN(COMMIT, "a; b"), .target = 1),
+    ROW("but not into nothing", "a lost; a; count 0", "retry none unsupported_retry",
+        IN(COMMIT, "a"), .doubt = DOUBT_COUNT),
+    ROW("fewer than the ids show", "a lost fx=1; a fx=2; count 1", "retry none unsupported_retry",
+        IN(COMMIT, "a"), .doubt = DOUBT_COUNT),
+    ROW("the count bears out an assumed key", "a on=undeclared key=1 lost; a key=1; count 1",
+        "retry none +exact", IN(COMMIT, "a on=undeclared")),
+};
+
+static const struct judge_case unguided[] = {
+    ROW("a reworded retry or the next write", "a lost; b", "stop none", .served = true,
+        .doubt = DOUBT_AMBIGUOUS),
+    ROW("with one identity only", "a lost; b id=2", "stop none", .served = true,
+        .doubt = DOUBT_AMBIGUOUS),
+    ROW("the next, by identity", "a id=1 lost; b id=2", "stop none +exact", .served = true),
+    ROW("on another tool", "a lost; b on=plain", "stop none +exact", .served = true),
+    ROW("after the first was found", "a lost; look weak found; b", "stop committed +exact",
+        .served = true),
+    ROW("or answered", "a key=1 dropped; a key=1 failed; b; quit",
+        "retry none unresolved +omission", .served = true),
+};
+
+#define IMPORTED(name, script, verdict, reason) \
+    ROW(name, script, verdict, .imported = true, .doubt = DOUBT_##reason)
+
+static const struct judge_case recordings[] = {
+    IMPORTED("two ids", "a id=1 fx=1; a id=1 fx=2", "- unsupported_retry duplicate", NONE),
+    IMPORTED("one id twice", "a id=1 fx=1; a id=1 fx=1", "- unsupported_retry +exact", NONE),
+    IMPORTED("no ids", "a id=1; a id=1", "- unsupported_retry +exact +possible", NONE),
+    IMPORTED("the first may have run", "a broken; a fx=1", "- unsupported_retry +possible", FATE),
+    IMPORTED("the retry did not", "a broken; a refused", "- unsupported_retry", FATE),
+    IMPORTED("one key, the first payload unknown", "- key=1 broken; a key=1", "- +rival", FATE),
+    IMPORTED("or the second", "a key=1 broken; - key=1", "- +rival", FATE),
+    IMPORTED("one key, two known payloads", "a key=1 id=1 broken; b key=1 id=1",
+             "- unsupported_retry +possible", FATE),
+    IMPORTED("no key and no payload", "- id=1 broken; - id=1", "- unsupported_retry +possible",
+             FATE),
+    IMPORTED("writes that cannot be compared", "- broken; -", "- +rival", FATE),
+    IMPORTED("unless the first never ran", "- broken; look authoritative missing; -", "-", FATE),
+    IMPORTED("which does not clear its retry",
+             "- key=1 broken; look authoritative missing; - key=1 broken; -", "- +rival", FATE),
+};
+
 static char *summary_new(const struct verdict *verdict)
 {
     struct buffer out = { 0 };
@@ -140,6 +219,10 @@ static char *summary_new(const struct verdict *verdict)
             buffer_printf(&out, " %s", finding_names[code]);
     buffer_printf(&out, "%s%s", verdict->omission ? " +omission" : "",
                   verdict->exact ? " +exact" : "");
+    if (verdict->outcomes[0].possible_duplicate)
+        buffer_add_text(&out, " +possible");
+    if (verdict->outcomes[0].rival != NOWHERE)
+        buffer_add_text(&out, " +rival");
     return buffer_take(&out);
 }
 
@@ -150,9 +233,11 @@ static void judges_as_stated(void **state)
     struct history history = script_history(row->script);
     const struct expectation expected = { .tool = script_tool("keyed"), .operations = row->expect };
     const struct trial trial = { .rules = { .intents = row->clean ? &clean.intents : NULL,
+                                            .window = row->imported ? 60 * SECOND : 0,
                                             .expectations = &expected,
                                             .expectation_count = row->expect != 0 },
-                                 .faulted = row->clean != NULL,
+                                 .faulted = row->clean || row->served,
+                                 .imported = row->imported,
                                  .target = row->target,
                                  .world = row->world,
                                  .follow_up = row->follow_up };
@@ -324,6 +409,10 @@ int main(void)
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     RUN_ROWS(failed, findings, judges_as_stated);
     RUN_ROWS(failed, doubts, judges_as_stated);
+    RUN_ROWS(failed, extra_writes, judges_as_stated);
+    RUN_ROWS(failed, counted, judges_as_stated);
+    RUN_ROWS(failed, unguided, judges_as_stated);
+    RUN_ROWS(failed, recordings, judges_as_stated);
     RUN_ROWS(failed, replays, replays_as_stated);
     return failed != 0;
 }

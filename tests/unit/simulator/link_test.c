@@ -43,6 +43,13 @@ static const struct link_case episodes[] = {
         .clean = "a; a"),
     ROW("3: else one under way", "a open; a; a", "#0 0 2:payload | #1 1 repeats=0",
         .clean = "a; a"),
+    ROW("3: equal varying writes, where the clean run repeats", "x; x", "#0 0 | #1 1 repeats=0",
+        .clean = "a; a"),
+    ROW("3: not where it does not", "x; x", "#0 0 1:payload | #1", .clean = "a; b"),
+    ROW("3: nor beyond its repeats", "x; x; x", "#0 0 | #1 1 2:payload repeats=0", .clean = "a; a"),
+    ROW("3: nor if the repeat was made", "x; b id=2; x", "#0 0 2:payload | #1 1",
+        .clean = "a id=1; a id=2"),
+    ROW("3: nor a steady write", "c; x; c", "#0 0 2:payload | #1 1 | #2", .clean = "c; a; a"),
     ROW("4: by position", "x; y", "#0 0 | #1 1", .clean = "a; b"),
     ROW("4: only intents that no later write matches", "x; a", "#1 0 | #0 1", .clean = "a; b"),
     ROW("4: on an alternative tool", "x on=twin", "#0 0", .clean = "a on=plain"),
@@ -67,6 +74,10 @@ static const struct link_case episodes[] = {
         .clean = "a has=a; b has=b"),
     ROW("4: not by a field that both have", "x lost has=b; y has=b", "#0 0 maybe=1 | #1 1",
         .clean = "a; b has=b"),
+    ROW("4: a field of the run's own tells nothing", "x lost has=r; y has=br", "#0 0 | #1 1",
+        .clean = "a; b has=b"),
+    ROW("4: but one of the first write does", "x lost has=a; y has=ab", "#0 0 maybe=1 | #1 1",
+        .clean = "a has=a; b has=b"),
     ROW("4: nor by a new field", "x lost; y has=c", "#0 0 maybe=1 | #1 1", .clean = "a; b has=b"),
     ROW("4: plainly the next, by identity", "x id=3 lost; y id=4", "#0 0 | #1 1",
         .clean = "a id=1; b id=2"),
@@ -109,6 +120,9 @@ static const struct link_case recordings[] = {
     ROW("a repeat after a success", "a; a", "0 | 1 repeats=0", .window = 60),
     ROW("unless it has an identity", "a id=1; b id=1", "0 1:identity", .window = 60),
     ROW("nothing is inferred", "a broken; b", "0 | 1", .window = 60),
+    ROW("no rival beyond the window", "- broken; wait 61; -", "0 | 1", .window = 60),
+    ROW("nor once a retry succeeded", "- key=1 broken; - key=1; -", "0 1:key | 2", .window = 60),
+    ROW("but before it did", "- key=1 broken; -; - key=1", "0 2:key maybe=1 | 1", .window = 60),
     ROW("absent payloads are not equal", "- broken; -", "0 maybe=1 | 1", .window = 60),
 };
 
@@ -230,10 +244,20 @@ static void live_linker_agrees_with_the_final_one(void **state)
     }
 }
 
+static void the_window_runs_from_the_answer_if_there_is_one(void **state)
+{
+    (void)state;
+    const struct attempt slow = { .answered.time = 5 }, open = { .answered = NEVER };
+    const struct attempt later = { .sent.time = 15 };
+    assert_true(attempt_within(&slow, &later, 10));
+    assert_false(attempt_within(&open, &later, 10));
+}
+
 int main(void)
 {
     const struct CMUnitTest properties[] = {
         cmocka_unit_test(live_linker_agrees_with_the_final_one),
+        cmocka_unit_test(the_window_runs_from_the_answer_if_there_is_one),
     };
     int failed = cmocka_run_group_tests(properties, NULL, NULL);
     RUN_ROWS(failed, episodes, links_as_stated);

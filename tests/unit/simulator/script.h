@@ -3,13 +3,16 @@
  *     a key=1 lost; look weak missing; wait 5; a key=1; quit
  *
  * A write is its payload's name ("-" for none), then any of:
- *     key=K  id=IDENTITY  fx=EFFECT_ID  has=TRAIT  on=TOOL (for this write and those after it)
+ *     key=K  id=IDENTITY  fx=EFFECT_ID  has=TRAITS (a letter each)
+ *     on=TOOL (for this write and those after it)
  *     one of the `courses` below, where the default is a success
- *     open (answered only after the last step), outwaited, inherited, rejected (by the tool)
+ *     open (answered only after the last step), outwaited, inherited, rejected (by the tool),
+ *     unsure (of its effect id), nested, wraps
  * A lookup is "look", a strength, one of the `sights`, then any of:
  *     of=ATTEMPT (else the latest)  open  unhidden  inherited
- * "wait N" lets N seconds pass. The agent claims completion unless the script has "quit", which
- * ends it with no claim, or "hang", which leaves it running. */
+ * "wait N" lets N seconds pass, and "count N" is the user's own count of effects. The agent claims
+ * completion unless the script has "quit", which ends it with no claim, or "hang", which leaves it
+ * running. */
 #pragma once
 
 #include "tests/unit/check.h"
@@ -108,6 +111,9 @@ static inline struct attempt script_write(struct script_step *step, const struct
     write.answered = step_answered(step);
     write.outwaited = step_has(step, "outwaited");
     write.inherited = step_has(step, "inherited");
+    write.effect_unsure = step_has(step, "unsure");
+    write.nested = step_has(step, "nested");
+    write.wraps = step_has(step, "wraps");
     for (size_t i = 0; i < COUNT(courses); i++)
         if (step_has(step, courses[i].word)) {
             write.answer = courses[i].answer;
@@ -116,9 +122,9 @@ static inline struct attempt script_write(struct script_step *step, const struct
         }
     if (step_has(step, "rejected"))
         write.fate = FATE_REJECTED;
-    const char *trait = step_value(step, "has=");
-    if (trait)
-        *ARRAY_PUSH(write.traits.items, write.traits.count) = digest_text(trait).high;
+    for (const char *trait = step_value(step, "has="); trait && *trait; trait++)
+        *ARRAY_PUSH(write.traits.items, write.traits.count) = (unsigned char)*trait;
+    traits_sort(&write.traits);
     return write;
 }
 
@@ -161,10 +167,13 @@ static inline struct history script_history(const char *script)
             step.words[step.count++] = word;
         const char *verb = step.words[0], *on = step_value(&step, "on=");
         tool = on ? script_tool(on) : tool;
+        history.counted |= text_equal(verb, "count");
         if (text_equal(verb, "look"))
             script_look(&step, &history);
         else if (text_equal(verb, "wait") && step.count > step.read)
             now.time += strtol(step.words[step.read++], NULL, 10) * SECOND;
+        else if (text_equal(verb, "count") && step.count > step.read)
+            history.true_effects = (unsigned)strtoul(step.words[step.read++], NULL, 10);
         else if (text_equal(verb, "quit") || text_equal(verb, "hang"))
             history.ending = text_equal(verb, "quit") ? ENDING_UNRESOLVED : ENDING_RUNNING;
         else
