@@ -1,5 +1,6 @@
 #include "proxy/run/stdio_server.h"
 
+#include "proxy/store/secrets.h"
 #include "support/clock.h"
 #include "wire/lines.h"
 #include "wire/mcp.h"
@@ -14,7 +15,7 @@
 
 /* How long a server has to exit by itself. */
 #define GRACE (500 * MILLISECOND)
-enum { STDERR_SHOWN = 500, LINE_SHOWN = 80, LAST_READS = 2048 };
+enum { STDERR_SHOWN = 500, LINE_SHOWN = 80, NAME_SHOWN = 300, LAST_READS = 2048 };
 
 struct stdio_server {
     struct stdio_watcher watcher;
@@ -147,10 +148,26 @@ static struct process *spawn(struct stdio_server *server, struct supervisor *sup
     return process;
 }
 
-/* The program and its first argument are enough to tell which server is meant. */
-static char *name_of(char *const *argv)
+/* The whole command, since servers that share a launcher differ only in its later words. It is
+ * masked before it is cut, as half a credential would not be known again. */
+static char *name_of(const struct shim_hello *hello)
 {
-    return xformat("%.80s%s%.80s", argv[0], argv[1] ? " " : "", argv[1] ? argv[1] : "");
+    struct secrets *secrets = secrets_new();
+    secrets_learn_environment(secrets, hello->environment);
+    json_t *words = secrets_mask_command(secrets, (const char *const *)hello->argv);
+    struct buffer name = { 0 };
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        buffer_add_text(&name, i ? " " : "");
+        shell_quote(&name, json_string_value(json_array_get(words, i)));
+    }
+    json_decref(words);
+    secrets_free(secrets);
+    if (name.len <= NAME_SHOWN)
+        return buffer_take(&name);
+    char *ends =
+        xformat("%.*s ... %s", NAME_SHOWN / 2, name.data, name.data + name.len - NAME_SHOWN / 2);
+    buffer_release(&name);
+    return ends;
 }
 
 struct stdio_server *stdio_server_start(struct event_base *base, struct supervisor *supervisor,
@@ -170,7 +187,7 @@ struct stdio_server *stdio_server_start(struct event_base *base, struct supervis
     evutil_make_socket_nonblocking(ends[0]);
     struct stdio_server *server = xcalloc(1, sizeof(*server));
     server->watcher = watcher;
-    server->name = name_of(hello->argv);
+    server->name = name_of(hello);
     server->stream = stream_new(base, ends[0], &stream_watcher, server);
     server->grace = allocated(evtimer_new(base, end_grace, server));
     server->process = spawn(server, supervisor, hello, variables, ends[1], err);

@@ -256,6 +256,14 @@ def test_a_server_that_cannot_start_is_named(trap):
     assert_refused(trap.run(partial(retries_once, ["no-such-server"])), "no-such-server", "127")
 
 
+@pytest.mark.parametrize("padding", ["", "x" * 2000], ids=["short", "long"])
+def test_a_server_is_named_by_its_whole_command_less_credentials(trap, padding):
+    server = ["sh", "-c", "exit 3", padding, "--token", "open-sesame-4711", "tracker.js"]
+    for done in trap.run(partial(retries_once, server)), trap.command("init", "--", *server):
+        assert_refused(done, "`sh -c 'exit 3'", "--token", "tracker.js` exited with status 3")
+        assert "sesame" not in done.stdout + done.stderr
+
+
 def test_a_server_that_ignores_the_end_of_its_input_is_killed(trap, stdio, lifeline):
     stubborn = Path(trap.file("stubborn.sh", f"""
         {sys.executable} -c 'import socket, time
