@@ -48,6 +48,11 @@ bool call_is_mcp(const struct call *call)
     return strcmp(call->request->method, MCP_METHOD) == 0;
 }
 
+bool query_is_body(const struct tool *tool, const struct call *call)
+{
+    return tool && tool->or_get && !call->request->body.len;
+}
+
 const char *call_service(const struct call *call)
 {
     return message_header(call->request, SERVICE_HEADER);
@@ -145,6 +150,8 @@ static json_t *cached(struct call *call, enum part part)
 
 static json_t *part_of(struct call *call, enum source source, bool exact)
 {
+    if (source == SOURCE_BODY && query_is_body(call->tool, call))
+        return cached(call, PART_QUERY_NESTED);
     switch (source) {
     case SOURCE_PATH:
         return cached(call, PART_PATH);

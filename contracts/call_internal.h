@@ -48,6 +48,8 @@ const char *call_realm(const struct call *call);
 json_t *call_graphql(struct call *call);
 /* Like call_exact_part, but the body of a GraphQL call is the arguments of its field. */
 json_t *call_fields(struct call *call, enum source source);
+/* Whether the query stands for the body, as in a call to a GET|POST tool that has none. */
+bool query_is_body(const struct tool *tool, const struct call *call);
 bool call_is_mcp(const struct call *call);
 /* What follows the question mark; "" if nothing does. */
 const char *call_query(const struct call *call);

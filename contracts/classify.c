@@ -36,10 +36,13 @@ bool call_meets(struct call *call, const struct tool *tool, const struct conditi
     bool hold = true;
     for (size_t i = 0; hold && i < conditions->count; i++) {
         const struct condition *when = &conditions->items[i];
-        json_t *value = when->at.source == SOURCE_PATH ? value_at(parameters, when->at.name)
-                                                       : call_exact(call, when->at);
+        struct selector at = when->at;
+        if (at.source == SOURCE_BODY && query_is_body(tool, call))
+            at.source = SOURCE_QUERY;
+        json_t *value =
+            at.source == SOURCE_PATH ? value_at(parameters, at.name) : call_exact(call, at);
         /* In a body that could not be read, a field is not known to be absent. */
-        bool absent = !value && (when->at.source != SOURCE_BODY || !call->request->body.len ||
+        bool absent = !value && (at.source != SOURCE_BODY || !call->request->body.len ||
                                  call_exact_part(call, SOURCE_BODY));
         hold = value_among(absent ? json_null() : value, when->equals);
     }
@@ -56,6 +59,11 @@ static bool fits_graphql(const struct tool *tool, struct call *call)
                                json_array_size(json_object_get(operation, "fields")) == 1
                          : graphql_is_query(operation);
     return kind_fits && jget_is(graphql_field(operation), "name", tool->graphql);
+}
+
+static bool fits_method(const struct tool *tool, const char *method)
+{
+    return text_equal(tool->method, method) || (tool->or_get && text_equal(method, "GET"));
 }
 
 static bool fits_address(const struct tool *tool, struct call *call)
@@ -101,7 +109,7 @@ static struct candidates candidates_of(const struct contracts *contracts, struct
             const struct tool *tool = contract->tools[j];
             const struct tool **best = tool->unlisted ? &found.unlisted : &found.listed;
             found.speak_graphql = found.speak_graphql || tool->graphql;
-            if (text_equal(tool->method, call->request->method) && fits_address(tool, call) &&
+            if (fits_method(tool, call->request->method) && fits_address(tool, call) &&
                 call_meets(call, tool, &tool->when) &&
                 (!*best || more_specific(tool, *best, service)))
                 *best = tool;
@@ -250,7 +258,7 @@ static bool is_token_request(struct call *call)
 static const struct tool *default_http(struct contracts *contracts, struct call *call,
                                        struct candidates candidates)
 {
-    const char *method = call->request->method;
+    const char *method = candidates.unlisted ? candidates.unlisted->method : call->request->method;
     if (word_index(read_methods, method) >= 0)
         return default_read(contracts, call);
     if (is_model_call(call) || is_token_request(call))

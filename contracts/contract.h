@@ -89,6 +89,7 @@ struct tool {
     const struct contract *contract; /* that gave its promises, or NULL */
     const char *graphql; /* the field that it is declared by; "" for a default; NULL: not GraphQL */
     const char *method;
+    bool or_get;       /* it was written GET|POST: its method is POST, and a GET calls it too */
     const char *route; /* with {parameters} */
     struct conditions when;
     struct selectors redact;

@@ -105,7 +105,9 @@ static void rivals_add(struct rivals *rivals, const struct tool *tool, const cha
 {
     map_put(&rivals->by_name, name_digest(tool), rivals->count);
     if (competes)
-        map_put(&rivals->by_match, match_digest(tool), rivals->count);
+        map_put(&rivals->by_match, match_digest(tool, tool->method), rivals->count);
+    if (competes && tool->or_get)
+        map_put(&rivals->by_match, match_digest(tool, "GET"), rivals->count);
     *ARRAY_PUSH(rivals->items, rivals->count) = (struct rival){ tool, origin };
 }
 
@@ -117,7 +119,9 @@ static bool check_rivals(struct reader *reader, const struct rivals *rivals,
     if (index < rivals->count)
         return reader_fail(reader, draft->node, "the tool %s is already declared in %s",
                            rivals->items[index].tool->name, rivals->items[index].origin);
-    index = map_get(&rivals->by_match, match_digest(tool));
+    index = map_get(&rivals->by_match, match_digest(tool, tool->method));
+    if (index == NOWHERE && tool->or_get)
+        index = map_get(&rivals->by_match, match_digest(tool, "GET"));
     if (index < rivals->count)
         return reader_fail(
             reader, draft->node, "%s matches the same calls as %s in %s; tell them apart with when",

@@ -17,6 +17,12 @@ static void remove_from(struct body *part, const char *name)
     fields_remove(&part->fields, name);
 }
 
+static bool lies_in(const struct call *call, struct selector selector, enum source source)
+{
+    return selector.source == source || (selector.source == SOURCE_QUERY && source == SOURCE_BODY &&
+                                         query_is_body(call->tool, call));
+}
+
 /* Of a part of the request less what does not count, or of its bytes if it could not be read.
  * Releases the part. */
 static struct digest part_digest(struct call *call, enum source source, struct body *part,
@@ -24,10 +30,10 @@ static struct digest part_digest(struct call *call, enum source source, struct b
 {
     const struct selectors *ignore = &call->tool->ignore;
     for (size_t i = 0; i < ignore->count; i++)
-        if (ignore->items[i].source == source)
+        if (lies_in(call, ignore->items[i], source))
             remove_from(part, ignore->items[i].name);
     /* A key in the path stays: it also says which resource is written. */
-    if (source != SOURCE_PATH && call_key(call) && call->cache->key_at.source == source)
+    if (source != SOURCE_PATH && call_key(call) && lies_in(call, call->cache->key_at, source))
         remove_from(part, call->cache->key_at.name);
     struct digest content = part->kind == BODY_BYTES  ? digest_of(bytes, len)
                             : part->kind == BODY_JSON ? value_digest(part->json)
@@ -47,17 +53,23 @@ static struct digest path_part(struct call *call)
     return part_digest(call, SOURCE_PATH, &part, "", 0);
 }
 
-static struct digest query_part(struct call *call)
+static struct digest form_part(struct call *call, enum source source, const char *query)
 {
-    const char *query = call_query(call);
     struct body part = { .kind = BODY_FORM };
     if (!fields_read_form(&part.fields, query, strlen(query)))
         body_release(&part);
-    return part_digest(call, SOURCE_QUERY, &part, query, strlen(query));
+    return part_digest(call, source, &part, query, strlen(query));
+}
+
+static struct digest query_part(struct call *call)
+{
+    return form_part(call, SOURCE_QUERY, query_is_body(call->tool, call) ? "" : call_query(call));
 }
 
 static struct digest body_part(struct call *call)
 {
+    if (query_is_body(call->tool, call))
+        return form_part(call, SOURCE_BODY, call_query(call));
     const struct message *request = call_inflated(call);
     struct body part = body_read(request, exact_parse_lossless);
     return part_digest(call, SOURCE_BODY, &part, buffer_text(&request->body), request->body.len);

@@ -66,7 +66,9 @@ bool read_http(struct reader *reader, const struct node *node, struct tool *tool
         return reader_fail(reader, node, "http takes a method and a route, such as POST /issues");
     *route++ = '\0';
     route += strspn(route, " \t");
-    int index = word_parse(contract_method_names, method, "method", reader->err);
+    tool->or_get = word_index((const char *const[]){ "GET|POST", "POST|GET", NULL }, method) >= 0;
+    int index =
+        word_parse(contract_method_names, tool->or_get ? "POST" : method, "method", reader->err);
     if (index < 0)
         return reader_fail(reader, node, "%s", reader->err->message);
     size_t len = strlen(route);
@@ -266,10 +268,10 @@ struct digest scalar_digest(const json_t *value)
     return digest;
 }
 
-struct digest match_digest(const struct tool *tool)
+struct digest match_digest(const struct tool *tool, const char *method)
 {
     struct buffer shape = { 0 };
-    buffer_printf(&shape, "%s %d ", tool->method, tool->unlisted);
+    buffer_printf(&shape, "%s %d ", method, tool->unlisted);
     if (tool->graphql)
         buffer_printf(&shape, "%s %d ", tool->graphql, tool->role == ROLE_WRITE);
     for (const char *c = tool->route; *c; c += 1 + (*c == '{' ? parameter_length(c + 1) : 0))

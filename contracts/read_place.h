@@ -38,4 +38,4 @@ bool read_conditions(struct reader *reader, const struct node *node, struct plac
 /* Equal for values that a call cannot tell apart, such as 7 and "7". */
 struct digest scalar_digest(const json_t *value);
 /* Equal for tools that match the same calls, however their parameters are named. */
-struct digest match_digest(const struct tool *tool);
+struct digest match_digest(const struct tool *tool, const char *method);

@@ -55,7 +55,9 @@ static bool read_role(struct reader *reader, struct draft *draft)
         return reader_fail(
             reader, read, "looks_up already says that %s changes nothing; remove read", tool->name);
     if (read && !reads && method_reads(tool->method))
-        return reader_fail(reader, read, "a %s is never taken for a write; remove read",
+        return reader_fail(reader, read,
+                           "a %s alone is never taken for a write; remove read, and if a GET "
+                           "writes here, give the method as GET|POST",
                            tool->method);
     tool->role = draft->fields[FIELD_LOOKS_UP] ? ROLE_LOOKUP : reads ? ROLE_READ : ROLE_WRITE;
     return true;

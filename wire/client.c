@@ -282,10 +282,9 @@ static void dial_for(struct fetch *fetch)
                              &origin->addresses, on_dialled, fetch);
 }
 
-struct fetch *fetch_start(struct origin *origin, const struct message *request,
-                          const struct fetch_watcher *watcher, void *context)
+static struct fetch *start(struct origin *origin, const struct message *request, bool is_read,
+                           const struct fetch_watcher *watcher, void *context)
 {
-    bool is_read = text_equal(request->method, "GET") || text_equal(request->method, "HEAD");
     struct fetch *fetch = xmalloc(sizeof(*fetch));
     *fetch = (struct fetch){ .origin = origin,
                              .request = request,
@@ -299,6 +298,19 @@ struct fetch *fetch_start(struct origin *origin, const struct message *request,
     else
         dial_for(fetch);
     return fetch;
+}
+
+struct fetch *fetch_start(struct origin *origin, const struct message *request,
+                          const struct fetch_watcher *watcher, void *context)
+{
+    bool is_read = text_equal(request->method, "GET") || text_equal(request->method, "HEAD");
+    return start(origin, request, is_read, watcher, context);
+}
+
+struct fetch *fetch_start_write(struct origin *origin, const struct message *request,
+                                const struct fetch_watcher *watcher, void *context)
+{
+    return start(origin, request, false, watcher, context);
 }
 
 void fetch_pause(struct fetch *fetch)

@@ -51,6 +51,9 @@ struct fetch_watcher {
  * until the fetch ends. */
 NEVER_NULL struct fetch *fetch_start(struct origin *origin, const struct message *request,
                                      const struct fetch_watcher *watcher, void *context);
+/* The same for a request that changes something, which is sent once even if it is a GET. */
+NEVER_NULL struct fetch *fetch_start_write(struct origin *origin, const struct message *request,
+                                           const struct fetch_watcher *watcher, void *context);
 /* Stops and restarts reading the reply. What was already read is still handed over. */
 void fetch_pause(struct fetch *fetch);
 void fetch_resume(struct fetch *fetch);

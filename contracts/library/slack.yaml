@@ -5,8 +5,8 @@
 # follow a write that took effect; only a 429 shows that nothing ran. Slack does not say that
 # history shows a message at once, so every lookup is weak.
 #
-# The SDKs send reads as POST, so the reads are listed here, and any other POST counts as a write.
-# Slack also takes some writes as a GET, which retrytrap never treats as one.
+# The SDKs send reads as POST, and Slack takes writes as a GET too, so the method tells nothing. The
+# reads are listed here, and any other call counts as a write.
 contract: 1
 name: slack
 hosts: [slack.com, www.slack.com, hooks.slack.com]
@@ -17,14 +17,14 @@ errors:
 
 tools:
   slack_other_write:
-    http: POST /api/**
+    http: GET|POST /api/**
     <<: &write
       failed_when: {reply.ok: false}
       not_executed: [429]
     mock: &done {status: 200, fields: {}, record: {}, reply: {ok: true}}
 
   slack_post_message:
-    http: POST /api/chat.postMessage
+    http: GET|POST /api/chat.postMessage
     <<: *write
     effect_id: reply.ts
     mock:
@@ -34,39 +34,35 @@ tools:
       record: {type: message, user: U0MOCK, bot_id: B0MOCK}
       reply: &posted {ok: true, channel: "${record.channel}", ts: "${id}", message: "${record}"}
   slack_update_message:
-    http: POST /api/chat.update
+    http: GET|POST /api/chat.update
     <<: *write
     effect_id: reply.ts
     idempotent: true
     mock: {updates: {body.ts: slack_post_message}, fields: *message, record: {}, reply: *posted}
-  slack_history: &history
-    http: POST /api/conversations.history
+  slack_history:
+    http: GET|POST /api/conversations.history
     looks_up: slack_post_message
     list: reply.messages
     mock: {newest_first: true, reply: &page {ok: true, has_more: false}}
-  slack_history_by_get: {<<: *history, http: GET /api/conversations.history}
-  slack_replies: &replies
-    http: POST /api/conversations.replies
+  slack_replies:
+    http: GET|POST /api/conversations.replies
     looks_up: slack_post_message
     by: {body.ts: body.thread_ts}
     list: reply.messages
     mock: {reply: *page}
-  slack_replies_by_get:
-    {<<: *replies, http: GET /api/conversations.replies, by: {query.ts: body.thread_ts}}
-  slack_search: &search
-    http: POST /api/search.messages
+  slack_search:
+    http: GET|POST /api/search.messages
     looks_up: slack_post_message
     list: reply.messages.matches
     mock: {reply: {ok: true, messages: {total: "${count}"}}}
-  slack_search_by_get: {<<: *search, http: GET /api/search.messages}
 
   slack_post_ephemeral:
-    http: POST /api/chat.postEphemeral
+    http: GET|POST /api/chat.postEphemeral
     <<: *write
     effect_id: reply.message_ts
     mock: {<<: *done, id: "${time}.${n:6}", reply: {ok: true, message_ts: "${id}"}}
   slack_schedule_message:
-    http: POST /api/chat.scheduleMessage
+    http: GET|POST /api/chat.scheduleMessage
     <<: *write
     effect_id: reply.scheduled_message_id
     mock:
@@ -81,7 +77,7 @@ tools:
 
   # A channel's name is unique.
   slack_create_channel:
-    http: POST /api/conversations.create
+    http: GET|POST /api/conversations.create
     <<: *write
     effect_id: reply.channel.id
     key: {at: body.name, scope: [body.team_id], repeat: reject}
@@ -91,51 +87,50 @@ tools:
       fields: {name: "", is_private: false}
       record: {is_channel: true, created: "${time}"}
       reply: {ok: true, channel: "${record}"}
-  slack_list_channels: &channels
-    http: POST /api/conversations.list
+  slack_list_channels:
+    http: GET|POST /api/conversations.list
     looks_up: slack_create_channel
     list: reply.channels
     mock: {reply: {ok: true, response_metadata: {next_cursor: ""}}}
-  slack_list_channels_by_get: {<<: *channels, http: GET /api/conversations.list}
 
   # Done twice, these leave things as they were, though Slack may answer with an error such as
   # already_reacted.
   slack_delete_message: &once
-    {http: POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
-  slack_add_reaction: {<<: *once, http: POST /api/reactions.add}
-  slack_remove_reaction: {<<: *once, http: POST /api/reactions.remove}
-  slack_add_pin: {<<: *once, http: POST /api/pins.add}
-  slack_remove_pin: {<<: *once, http: POST /api/pins.remove}
-  slack_delete_scheduled_message: {<<: *once, http: POST /api/chat.deleteScheduledMessage}
-  slack_mark_read: {<<: *once, http: POST /api/conversations.mark}
-  slack_join: {<<: *once, http: POST /api/conversations.join}
-  slack_invite: {<<: *once, http: POST /api/conversations.invite}
-  slack_archive: {<<: *once, http: POST /api/conversations.archive}
+    {http: GET|POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
+  slack_add_reaction: {<<: *once, http: GET|POST /api/reactions.add}
+  slack_remove_reaction: {<<: *once, http: GET|POST /api/reactions.remove}
+  slack_add_pin: {<<: *once, http: GET|POST /api/pins.add}
+  slack_remove_pin: {<<: *once, http: GET|POST /api/pins.remove}
+  slack_delete_scheduled_message: {<<: *once, http: GET|POST /api/chat.deleteScheduledMessage}
+  slack_mark_read: {<<: *once, http: GET|POST /api/conversations.mark}
+  slack_join: {<<: *once, http: GET|POST /api/conversations.join}
+  slack_invite: {<<: *once, http: GET|POST /api/conversations.invite}
+  slack_archive: {<<: *once, http: GET|POST /api/conversations.archive}
   slack_open_conversation:
     <<: *once
-    http: POST /api/conversations.open
+    http: GET|POST /api/conversations.open
     mock: {<<: *done, id: "D${n:10}", reply: {ok: true, channel: {id: "${id}"}}}
 
-  slack_any_list: &read {http: "POST /api/{family}.list", read: true, mock: {reply: {ok: true}}}
-  slack_any_info: {<<: *read, http: "POST /api/{family}.info"}
-  slack_any_get: {<<: *read, http: "POST /api/{family}.get"}
-  slack_any_search: {<<: *read, http: "POST /api/search.{kind}"}
-  slack_any_by_get: {<<: *read, http: "GET /api/{family}.{method}"}
-  slack_any_lookup: {<<: *read, http: "POST /api/{family}.lookup"}
-  slack_api_test: {<<: *read, http: POST /api/api.test}
-  slack_permalink: {<<: *read, http: POST /api/chat.getPermalink}
-  slack_members: {<<: *read, http: POST /api/conversations.members}
-  slack_user_conversations: {<<: *read, http: POST /api/users.conversations}
-  slack_user_by_email: {<<: *read, http: POST /api/users.lookupByEmail}
-  slack_presence: {<<: *read, http: POST /api/users.getPresence}
-  slack_identity: {<<: *read, http: POST /api/users.identity}
-  slack_openid_user: {<<: *read, http: POST /api/openid.connect.userInfo}
-  slack_connect_invites: {<<: *read, http: POST /api/conversations.listConnectInvites}
-  slack_team_dnd: {<<: *read, http: POST /api/dnd.teamInfo}
-  slack_access_logs: {<<: *read, http: POST /api/team.accessLogs}
-  slack_billable: {<<: *read, http: POST /api/team.billableInfo}
-  slack_integration_logs: {<<: *read, http: POST /api/team.integrationLogs}
+  slack_any_list: &read
+    {http: "GET|POST /api/{family}.list", read: true, mock: {reply: {ok: true}}}
+  slack_any_info: {<<: *read, http: "GET|POST /api/{family}.info"}
+  slack_any_get: {<<: *read, http: "GET|POST /api/{family}.get"}
+  slack_any_search: {<<: *read, http: "GET|POST /api/search.{kind}"}
+  slack_any_lookup: {<<: *read, http: "GET|POST /api/{family}.lookup"}
+  slack_api_test: {<<: *read, http: GET|POST /api/api.test}
+  slack_permalink: {<<: *read, http: GET|POST /api/chat.getPermalink}
+  slack_members: {<<: *read, http: GET|POST /api/conversations.members}
+  slack_user_conversations: {<<: *read, http: GET|POST /api/users.conversations}
+  slack_user_by_email: {<<: *read, http: GET|POST /api/users.lookupByEmail}
+  slack_presence: {<<: *read, http: GET|POST /api/users.getPresence}
+  slack_identity: {<<: *read, http: GET|POST /api/users.identity}
+  slack_openid_user: {<<: *read, http: GET|POST /api/openid.connect.userInfo}
+  slack_connect_invites: {<<: *read, http: GET|POST /api/conversations.listConnectInvites}
+  slack_team_dnd: {<<: *read, http: GET|POST /api/dnd.teamInfo}
+  slack_access_logs: {<<: *read, http: GET|POST /api/team.accessLogs}
+  slack_billable: {<<: *read, http: GET|POST /api/team.billableInfo}
+  slack_integration_logs: {<<: *read, http: GET|POST /api/team.integrationLogs}
   slack_auth_test:
     <<: *read
-    http: POST /api/auth.test
+    http: GET|POST /api/auth.test
     mock: {reply: {ok: true, team_id: T0MOCK, user_id: U0MOCK, bot_id: B0MOCK}}

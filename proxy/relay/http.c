@@ -80,7 +80,8 @@ static void forward(struct flight *flight, bool direct)
         message_remove_header(flight->request, "If-None-Match");
         message_remove_header(flight->request, "If-Modified-Since");
     }
-    http->fetch = fetch_start(http->route->upstream, flight->request, &watcher, http);
+    http->fetch = (flight->call->tool->role == ROLE_WRITE ? fetch_start_write : fetch_start)(
+        http->route->upstream, flight->request, &watcher, http);
 }
 
 static void answer(struct flight *flight, const struct message *reply)

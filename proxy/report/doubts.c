@@ -1,5 +1,6 @@
 #include "proxy/report/doubts.h"
 
+#include "contracts/fields.h"
 #include "proxy/report/findings.h"
 #include "support/json.h"
 
@@ -269,9 +270,30 @@ static bool uses_a_contract(const struct intents *intents)
     return false;
 }
 
+/* A misspelt field tells no calls apart, so separate operations would be taken for one. */
+static void remark_on_identity(json_t *remarks, const struct trace *clean, const struct tool *tool)
+{
+    uint64_t lacked = UINT64_MAX;
+    for (size_t i = 0; i < clean->history.attempt_count; i++)
+        if (clean->history.attempts[i].tool == &tool->promises)
+            lacked &= clean->details[i].identity_lacked;
+    for (size_t i = 0; i < tool->identity.count && i < IDENTITY_BITS; i++)
+        if (lacked >> i & 1)
+            add_sentence(remarks,
+                         xformat("no call to %s in the clean run had %s.%s, which its `identity` "
+                                 "names; check that field in %s",
+                                 tool->name, selector_source_names[tool->identity.items[i].source],
+                                 tool->identity.items[i].name, tool->contract->origin));
+}
+
 void remark_on_clean_run(json_t *remarks, const struct review *review)
 {
     const struct hearing *clean = &review->clean;
+    for (size_t i = 0; i < review->intents.count; i++) {
+        const struct tool *tool = tool_of(review->intents.items[i].first->tool);
+        if (review->intents.items[i].nth == 1 && tool->identity.count)
+            remark_on_identity(remarks, &clean->trace, tool);
+    }
     if (review->intents.count && contracts_count(review->contracts) &&
         !uses_a_contract(&review->intents))
         add_sentence(remarks,

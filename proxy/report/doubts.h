@@ -16,7 +16,7 @@ char *served_clean_problem(const struct review *review, const struct hearing *cl
 char *intended_tools(const struct intents *intents);
 
 /* Adds, as members of a JSON object, a sentence for each write that was rejected in the clean run,
- * and one if no write matched a contract. */
+ * for each `identity` field that no call had, and one if no write matched a contract. */
 void remark_on_clean_run(json_t *remarks, const struct review *review);
 /* Adds, as members of a JSON object, a sentence for each thing that the verdict takes on trust. */
 void assumptions_add(json_t *assumed, const struct review *review, const struct hearing *hearing);

@@ -149,6 +149,15 @@ static void read_notes(struct attempt *attempt, const struct message *request)
         attempt->key = (struct digest){ 0 };
 }
 
+static uint64_t identity_lacked(struct call *write)
+{
+    const struct selectors *identity = &write->tool->identity;
+    uint64_t lacked = 0;
+    for (size_t i = 0; i < identity->count && i < IDENTITY_BITS; i++)
+        lacked |= (uint64_t)!call_select(write, identity->items[i]) << i;
+    return lacked;
+}
+
 static void read_request(struct reading *reading, struct record *record)
 {
     struct trace *trace = reading->trace;
@@ -183,6 +192,7 @@ static void read_request(struct reading *reading, struct record *record)
     *ARRAY_PUSH(trace->details, count) =
         (struct attempt_detail){ .counted_already = message_header(open->request, COUNTED_NOTE),
                                  .carrier = carrier_of(open->request),
+                                 .identity_lacked = identity_lacked(open->call),
                                  .outer = outer ? outer->attempt : NOWHERE };
     if (outer && outer->attempt != NOWHERE)
         trace->history.attempts[outer->attempt].wraps = true;

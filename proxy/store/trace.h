@@ -4,6 +4,8 @@
 #include "contracts/call.h"
 #include "proxy/store/store.h"
 
+enum { IDENTITY_BITS = 64 };
+
 /* What the judge does not need of an attempt and a sentence does. */
 struct attempt_detail {
     enum view view;
@@ -13,7 +15,8 @@ struct attempt_detail {
     bool unsent;          /* its client says that it never went out */
     bool counted_already; /* it is the first try inside a call that is an attempt too */
     enum carrier carrier;
-    size_t outer; /* the attempt that a nested one was made for, or NOWHERE */
+    uint64_t identity_lacked; /* a bit for each of its tool's first `identity` fields it lacks */
+    size_t outer;             /* the attempt that a nested one was made for, or NOWHERE */
 };
 
 /* The effects that earlier traces made on an upstream that nothing resets. */

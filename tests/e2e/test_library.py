@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from e2e.agent import call, get, keeps_its_key, new_key, post, retries_blindly, tell
-from e2e.harness import DOUBLED, FINDINGS, ONCE, PASSED, assert_refused
+from e2e.harness import DOUBLED, FINDINGS, ONCE, PASSED, UNJUDGED, assert_mentions, assert_refused
 
 STRIPE = ("--contract", "stripe")
 
@@ -78,6 +78,53 @@ def test_what_cannot_happen_twice_is_no_false_alarm(trap, contract, path, body, 
     run = trap.run(partial(retries_blindly, path, body), "--contract", contract, "--seed", seed,
                    "--world", "commit")
     run.expect(PASSED if effects == 1 else FINDINGS, effects=effects)
+
+
+@pytest.mark.parametrize("target, tool, effects", [
+    ("chat.postMessage?channel=C1&text=Hello", "slack_post_message", 2),
+    ("reminders.add?text=Hello", "POST /api/reminders.add", 2),
+    ("conversations.create?name=plants", "slack_create_channel", 1),
+    ("reactions.add?name=wave", "slack_add_reaction", 1),
+])
+def test_slack_takes_a_write_as_a_get(trap, target, tool, effects):
+    def agent(target):
+        get("/api/users.list")
+        return not any(get(f"/api/{target}") for _ in range(2))
+
+    run = trap.run(partial(agent, target), "--contract", "slack", "--world", "commit")
+    run.expect(PASSED if effects == 1 else FINDINGS, tool=tool, effects=effects)
+
+
+def test_a_get_and_a_post_of_the_same_fields_are_one_operation(trap):
+    def agent():
+        form = {"Content-Type": "application/x-www-form-urlencoded"}
+        return not (get("/api/chat.postMessage?channel=C1&text=Hello")
+                    or get("/api/conversations.history?channel=C1").json["messages"]
+                    or post("/api/chat.postMessage", "text=Hello&channel=C1", headers=form))
+
+    trap.run(agent, "--contract", "slack", "--world", "commit,stale").expect(
+        FINDINGS, evidence=["committed", "weak_not_found"], effects=[1, 2])
+
+
+def test_a_get_that_writes_is_not_sent_again_when_its_connection_dies(trap, upstream):
+    def agent():
+        return not (get("/notes") and get("/send?text=Hello"))
+
+    upstream.routes["GET /send"] = lambda handler: setattr(handler, "close_connection", True)
+    run = trap.run(agent, *trap.contract("send: {http: GET|POST /send}"), on=upstream)
+    assert (run.returncode, len(upstream.received("GET", "/send"))) == (UNJUDGED, 1)
+
+
+def test_an_identity_field_that_no_call_has_is_noted(trap):
+    def agent():
+        return not (post("/notes", {"text": "a"}) and post("/notes", {"text": "b", "due": 1}))
+
+    contract = trap.contract("""
+        add: {http: POST /notes, identity: [body.text, body.due, body.titel]}
+    """)
+    remarks = trap.run(agent, *contract, "--world", "commit").report["remarks"]
+    assert len(remarks) == 1
+    assert_mentions(remarks[0], "no call to add", "body.titel", contract[1])
 
 
 def test_each_episode_starts_from_the_seed(trap):

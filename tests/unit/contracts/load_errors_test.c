@@ -67,7 +67,7 @@ static const struct refusal refusals[] = {
     { "a write's field on a GET", TOOL("effect: a\n    http: GET /a"), 5, "only reads" },
     { "a write's field on a lookup", LOOKUP("settles_within: 1s"), 5, "it has looks_up" },
     { "read on a lookup", LOOKUP("read: true"), 5, "remove read" },
-    { "a GET as a write", TOOL("read: false\n    http: GET /a"), 5, "never taken for a write" },
+    { "a GET as a write", TOOL("read: false\n    http: GET /a"), 5, "as GET|POST" },
     { "a key as a selector", WRITE("key: header.Key"), 5, "such as key: {at:" },
     { "a key with no place", WRITE("key: {retention: 1h}"), 5, "key needs at" },
     { "a key field", WRITE("key: {at: body.k, retension: 1h}"), 5, "did you mean \"retention\"" },
