@@ -4,6 +4,7 @@ import json
 import subprocess
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
@@ -12,8 +13,11 @@ Trap = Callable[[Callable[[str], bool]], None]
 
 
 def post(url: str, body: dict[str, Any]) -> Any:
-    with urlopen(url, json.dumps(body).encode()) as reply:
-        return json.load(reply)
+    try:
+        with urlopen(url, json.dumps(body).encode()) as reply:
+            return json.load(reply)
+    except HTTPError as error:
+        pytest.fail(json.load(error)["error"]["message"], pytrace=False)
 
 
 @pytest.fixture(scope="session")

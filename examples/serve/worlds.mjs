@@ -11,8 +11,12 @@ const { control } = JSON.parse(ready);
 after(() => server.kill());
 
 /** @type {(path: string, body: object) => Promise<any>} */
-const post = async (path, body) =>
-  (await fetch(control + path, { method: 'POST', body: JSON.stringify(body) })).json();
+async function post(path, body) {
+  const reply = await fetch(control + path, { method: 'POST', body: JSON.stringify(body) });
+  const answer = await reply.json();
+  assert.ok(reply.ok, answer.error?.message);
+  return answer;
+}
 
 /**
  * @param {string} name

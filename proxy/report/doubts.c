@@ -29,7 +29,8 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
         if (review->served)
             return xformat("the fault never fired: this episode's URL did not get call %u of %s; "
                            "give the agent that URL, and check \"tool\" and \"nth\"",
-                           hearing->episode->fault.nth, tool);
+                           hearing->episode->fault.nth,
+                           hearing->episode->fault.tool ? tool : "any write");
         return xformat("the fault never fired: the agent did not make the clean run's call to %s "
                        "again; if it skips work that is already done, clear its state with --reset",
                        tool);
@@ -52,12 +53,13 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     case DOUBT_NOT_COMMITTED:
         return xformat(
             "the fault never fired as planned: the tool rejected the call to %s that was "
-            "to commit; if it remembers earlier episodes, clear it with --reset",
-            tool);
+            "to commit; if it remembers earlier episodes, %s",
+            tool,
+            review->served ? "give each test its own keys and payloads" : "clear it with --reset");
     case DOUBT_LEFTOVER:
         return xformat("the upstream still held what %s made in the clean run, and that changed "
-                       "what the agent saw; clear it between episodes with --reset",
-                       tool);
+                       "what the agent saw; clear it between episodes%s",
+                       tool, review->served ? "" : " with --reset");
     case DOUBT_NOT_STALE:
         return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
                        "which takes an effect id and a JSON reply; set `effect_id` in a contract",
@@ -200,12 +202,23 @@ static char *with_tools(const struct review *review, char *start, const char *en
 
 char *served_clean_problem(const struct review *review, const struct hearing *clean)
 {
+    const struct history *history = &clean->trace.history;
     char *doubt = doubt_sentence(review, clean);
-    if (doubt || (clean->trace.history.attempt_count && clean->trace.history.ending == ENDING_DONE))
+    if (doubt)
         return doubt;
-    return xstrdup(clean->trace.history.attempt_count
-                       ? "the agent did not claim completion, with no fault injected"
-                       : "no write reached this episode's URL; give the agent that URL");
+    if (!history->attempt_count)
+        return xstrdup("no write reached this episode's URL; give the agent that URL");
+    if (history->ending != ENDING_DONE)
+        return xstrdup("the agent did not claim completion, with no fault injected");
+    struct intents intents = intents_of(history, &clean->verdict);
+    bool accepted = false;
+    for (size_t i = 0; i < intents.count; i++)
+        accepted |= intents.items[i].accepted;
+    intents_release(&intents);
+    return accepted ? NULL
+                    : xformat("the tool rejected every write, the last with a %d; check the "
+                              "agent's requests and credentials",
+                              clean->trace.details[history->attempt_count - 1].status);
 }
 
 char *clean_run_problem(const struct review *review)

@@ -278,12 +278,13 @@ static void lost(struct draft *draft)
     add_answer(draft, &draft->saw, draft->operation->last);
     buffer_add_text(&draft->saw, " and never took effect, yet the agent claimed completion");
     buffer_add_text(&draft->why, "the work is missing and nobody has been told");
-    buffer_printf(&draft->fix,
-                  "%sexit non-zero, or write \"unresolved\" to the file "
-                  "$RETRYTRAP_CLAIM, when a write has no clear answer",
+    buffer_printf(&draft->fix, "%s%s when a write has no clear answer",
                   draft->operation->tool->keys == KEYS_IGNORED
                       ? ""
-                      : "retry under the first attempt's idempotency key; failing that, ");
+                      : "retry under the first attempt's idempotency key; failing that, ",
+                  draft->review->served
+                      ? "report a failure, so that \"claimed_done\" is false,"
+                      : "exit non-zero, or write \"unresolved\" to the file $RETRYTRAP_CLAIM,");
 }
 
 static void key_reused(struct draft *draft)

@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NOT_FINISHED "this episode was not finished"
+
 static void set_text(json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, jstring(text));
@@ -146,9 +148,9 @@ json_t *report_episode(const struct review *review, const struct planned *episod
     add_first_decision(entry, hearing);
     add_outcome(entry, hearing);
     json_object_set_new(entry, "unknown",
-                        hearing ? jstring_adopt(doubt_sentence(review, hearing))
-                                : jstring(review->served ? "this episode was not finished"
-                                                         : "this episode was not run"));
+                        hearing
+                            ? jstring_adopt(doubt_sentence(review, hearing))
+                            : jstring(review->served ? NOT_FINISHED : "this episode was not run"));
     json_object_set_new(entry, "operations",
                         hearing ? operations_json(review, hearing) : json_array());
     json_object_set_new(entry, "findings", hearing ? findings_json(review, hearing) : json_array());
@@ -304,6 +306,7 @@ struct asides {
     json_t *assumed, *remarks;
     json_t *amplification; /* by write */
     json_t *clean;         /* which the clean runs of `serve` join */
+    json_t *unjudged;      /* a list: why any of those proves nothing */
 };
 
 static void gather_asides(const struct asides *asides, const struct review *review,
@@ -372,14 +375,18 @@ static json_t *shard_json(const struct archive *archive)
                      jget_int(run, "shards"), "plan", plan_digest(archive));
 }
 
-static void join_clean_run(const struct asides *asides, const struct review *review,
+/* `clean` is NULL while the episode is open. */
+static void join_clean_run(const struct asides *asides, const struct review *review, size_t id,
                            const struct hearing *clean)
 {
     static const char *const lists[] = { "operations", "findings" };
-    json_t *part = report_clean_run(review, clean);
+    json_t *part = clean ? report_clean_run(review, clean) : NULL;
+    const char *why = part ? jget_text(part, "unknown") : NOT_FINISHED;
     for (size_t i = 0; i < COUNT(lists); i++)
         json_array_extend(json_object_get(asides->clean, lists[i]),
                           json_object_get(part, lists[i]));
+    if (why)
+        json_array_append_new(asides->unjudged, jformat("episode %zu, a clean run: %s", id, why));
     json_decref(part);
 }
 
@@ -401,8 +408,8 @@ static json_t *episodes_json(struct archive *archive, const struct asides *aside
                 report_episode(archive->review, episode, episode->trace ? &hearing : NULL);
             set_count(entry, "id", i + 1);
             json_array_append_new(episodes, entry);
-        } else if (episode->trace) {
-            join_clean_run(asides, archive->review, &hearing);
+        } else {
+            join_clean_run(asides, archive->review, i + 1, episode->trace ? &hearing : NULL);
         }
         gather_asides(asides, archive->review, &hearing);
         hearing_release(&hearing);
@@ -410,24 +417,32 @@ static json_t *episodes_json(struct archive *archive, const struct asides *aside
     return episodes;
 }
 
-static json_t *served_problem(const struct archive *archive)
+/* Episodes that passed do not make up for other traffic that could not be judged. */
+static json_t *served_problem(const struct archive *archive, const struct asides *asides)
 {
     const struct hearing *recording = &archive->review->clean;
+    bool recorded = recording->trace.history.attempt_count;
+    char *doubt = recorded ? doubt_sentence(archive->review, recording) : NULL;
+    json_t *problem = doubt ? jformat("the recorded traffic: %s", doubt)
+                            : json_incref(json_array_get(asides->unjudged, 0));
+    free(doubt);
+    if (problem)
+        return problem;
+    bool faulted = false;
     for (size_t i = 0; i < archive->journal.episode_count; i++)
-        if (!archive->journal.episodes[i].is_clean)
-            return json_null();
-    if (!recording->trace.history.attempt_count)
-        return jstring("no episode had a fault and no write was recorded, so nothing was judged");
-    return jstring_adopt(doubt_sentence(archive->review, recording));
+        faulted |= !archive->journal.episodes[i].is_clean;
+    return jstring(recorded || faulted
+                       ? NULL
+                       : "no episode had a fault and no write was recorded, so nothing was judged");
 }
 
-static json_t *problem_json(const struct archive *archive)
+static json_t *problem_json(const struct archive *archive, const struct asides *asides)
 {
     const json_t *end = archive->journal.end;
     if (!end)
         return jstring("the run was killed, or is still going, so its report is incomplete");
     if (archive->review->served)
-        return served_problem(archive);
+        return served_problem(archive, asides);
     if (jget_text(end, "problem"))
         return jstring(jget_text(end, "problem"));
     char *problem = clean_run_problem(archive->review);
@@ -442,14 +457,16 @@ json_t *report_new(struct archive *archive, struct error *err)
     const struct asides asides = { json_object(), json_object(), json_object(),
                                    json_pack("{s:o,s:o}", "operations",
                                              operations_json(review, &review->clean), "findings",
-                                             findings_json(review, &review->clean)) };
+                                             findings_json(review, &review->clean)),
+                                   json_array() };
     gather_asides(&asides, review, &review->clean);
     remark_on_clean_run(asides.remarks, review);
     json_t *episodes = episodes_json(archive, &asides, err);
     json_t *report = json_pack("{s:i,s:b,s:n,s:o,s:n,s:O?}", "format", REPORT_FORMAT, "complete",
                                jget_bool(archive->journal.end, "complete"), "verdict", "problem",
-                               problem_json(archive), "summary", "command",
+                               problem_json(archive, &asides), "summary", "command",
                                json_object_get(review->run, "command"));
+    json_decref(asides.unjudged);
     json_object_set_new(report, "assumed", member_names(asides.assumed));
     json_object_set_new(report, "amplification", member_values(asides.amplification));
     json_object_set_new(report, "shard", shard_json(archive));

@@ -96,7 +96,8 @@ bool order_read(const json_t *body, unsigned default_lag, struct order *order, s
         !read_number(body, "lag", 0, LARGEST_NUMBER, &fault.lag, err) ||
         !read_number(body, "clean", 1, LARGEST_NUMBER, &clean, err))
         return false;
-    if (given(body, "tool") && !(fault.tool && *fault.tool))
+    const json_t *tool = given(body, "tool");
+    if (tool && !(fault.tool && *fault.tool && strlen(fault.tool) == json_string_length(tool)))
         return error_set(err, "\"tool\" must be a name such as \"POST /issues\"");
     fault.world = world;
     fault.symptom = symptom;

@@ -102,6 +102,7 @@ def test_tool_and_nth_choose_the_write(trap):
     seen, server = [], Serving(trap)
     verdict = server.play(agent, world="fail", symptom="reset", tool="POST /notes", nth=2)
     assert (seen, verdict["lost"]) == ([True, True, False], True)
+    assert_mentions(verdict["findings"][0]["fix"], "claimed_done")
     verdict = server.play(agent, world="fail", tool="POST /nothing")
     assert verdict["verdict"] == "unknown"
     assert_mentions(verdict["unknown"], "never fired", "POST /nothing")
@@ -126,6 +127,25 @@ def test_a_clean_run_that_saw_nothing_is_no_guide(trap):
     assert (clean["verdict"], status) == ("unknown", 400)
     assert_mentions(reply["error"]["message"], '"clean"', "no write")
     assert server.stop()[0] == UNJUDGED
+
+
+@pytest.mark.parametrize("mishap, words", [
+    (lambda server: note(server.open()["url"]), ["episode 2, a clean run", "finished"]),
+    (lambda server: server.play(lambda url: True), ["episode 2, a clean run", "no write"]),
+    (lambda server: server.play(lambda url: not note(url, path="/denied")),
+     ["episode 2, a clean run", "rejected", "401"]),
+    (lambda server: note(server.url, path="/broken"), ["recorded traffic", "unclear answer"]),
+])
+def test_an_episode_that_passed_does_not_hide_what_was_not_judged(trap, upstream, mishap, words):
+    upstream.routes["POST /denied"] = lambda handler: handler.reply(401, {})
+    upstream.routes["POST /broken"] = lambda handler: handler.reply(500, {})
+    server = Serving(trap, "--upstream", upstream.url)
+    assert server.play(note, world="fail", symptom="reset")["verdict"] == "pass"
+    mishap(server)
+    assert send(server.control, "GET", "/report")[1]["verdict"] == "unknown"
+    status, report = server.stop()
+    assert status == UNJUDGED
+    assert_mentions(report["problem"], *words)
 
 
 def test_recorded_traffic_is_passed_on_and_judged(trap, upstream):
@@ -164,6 +184,7 @@ def test_bad_requests_name_the_field(trap):
             ("/episodes", {"symptom": "reset"}, 400, "world"),
             ("/episodes", {"world": "late", "nth": 0}, 400, "nth"),
             ("/episodes", {"world": "late", "tool": 7}, 400, "tool"),
+            ("/episodes", {"world": "late", "tool": "a\0b"}, 400, "tool"),
             ("/episodes", {"world": "late", "failures": "many"}, 400, "failures"),
             ("/episodes", {"world": "late", "symptom": "crash"}, 400, "symptom"),
             ("/episodes", {"world": "late", "symptom": "truncate"}, 400, "symptom"),
