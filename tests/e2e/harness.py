@@ -99,6 +99,7 @@ class Trap:
         self.folder = folder
         self._numbers = itertools.count(1)
         self._processes = []
+        self._limits = []
         # The log also catches reports from copies of retrytrap whose exit status no test sees.
         sanitizer = f"exitcode={SANITIZER_STATUS}:log_path={folder}/sanitizer:print_stacktrace=1"
         self.env = {name: value for name, value in os.environ.items()
@@ -146,8 +147,14 @@ class Trap:
         self._processes.append(process)
         return process
 
+    def limit(self, *limits):
+        """From now on, retrytrap starts under these options of ulimit."""
+        self._limits = limits
+
     def start(self, *arguments, **options):
-        return self.spawn([BINARY, *arguments], **options)
+        script = "".join(f"ulimit {limit}; " for limit in self._limits)
+        shell = ["sh", "-c", script + 'exec "$@"', "sh"] if script else []
+        return self.spawn([*shell, BINARY, *arguments], **options)
 
     def finish(self, process):
         stdout, stderr = process.communicate(timeout=DEADLINE)

@@ -45,16 +45,12 @@ def test_every_forwarded_write_is_in_the_store_after_sigkill(trap, upstream, see
     assert (done.returncode, json.loads(done.stdout)["complete"]) == (UNJUDGED, False)
 
 
-def limited(trap, limit, *arguments):
-    return trap.finish(trap.spawn(["sh", "-c", f'ulimit {limit}; exec "$@"', "sh", BINARY,
-                                   *arguments]))
-
-
 def test_a_write_that_cannot_be_recorded_is_not_forwarded(trap, upstream):
     def agent():
         return keeps_its_key(body={"text": "x" * 400_000})
 
-    done = limited(trap, "-f 256", "run", "--upstream", upstream.url, "--", *trap.agent(agent))
+    trap.limit("-f 256")
+    done = trap.command("run", "--upstream", upstream.url, "--", *trap.agent(agent))
     assert_refused(done, "cannot write", "trace.mdb")
     assert not upstream.requests
 
@@ -67,8 +63,9 @@ def test_a_full_map_stops_the_run_before_a_write_goes_unrecorded(trap, upstream)
         return any(keeps_its_key(body={"text": "x" * 1_000_000}, tries=1) for _ in range(100))
 
     upstream.routes["POST /payments"] = lambda handler: handler.reply(201, {})
-    done = limited(trap, "-v 70000", "run", "--upstream", upstream.url, "--out", "out", "--",
-                   *trap.agent(agent))
+    trap.limit("-v 70000")
+    done = trap.command("run", "--upstream", upstream.url, "--out", "out", "--", *trap.agent(agent))
+    trap.limit()
     assert_refused(done, "MDB_MAP_FULL", "split the work")
     ledger = json.loads(trap.command("keys", "out", "--format", "json").stdout)
     assert len(ledger["keys"]) == len(upstream.requests) > 0
@@ -76,8 +73,9 @@ def test_a_full_map_stops_the_run_before_a_write_goes_unrecorded(trap, upstream)
 
 @pytest.mark.parametrize("files", [8, 12, 14, 16, 18, 20])
 def test_too_few_descriptors(trap, upstream, files):
-    done = limited(trap, f"-n {files}", "run", "--upstream", upstream.url, "--symptom", "reset",
-                   "--deadline", "2s", "--", *trap.agent(retries_blindly))
+    trap.limit(f"-n {files}")
+    done = trap.command("run", "--upstream", upstream.url, "--symptom", "reset", "--deadline", "2s",
+                        "--", *trap.agent(retries_blindly))
     assert done.returncode in (FINDINGS, UNJUDGED), done.stderr
     assert "FAIL" in done.stdout or "not judged" in done.stdout or "retrytrap: " in done.stderr
 
