@@ -64,7 +64,8 @@ struct message *http_request_new(const char *method, const char *url)
 
 void add_recorded_header(struct message *message, const char *name, const char *value)
 {
-    if (name && value && *name != ':')
+    /* Recorders keep bodies decoded. */
+    if (name && value && *name != ':' && strcasecmp(name, "Content-Encoding") != 0)
         message_add_header(message, name, value);
 }
 
@@ -78,6 +79,9 @@ static enum result result_of(const char *error, enum result otherwise)
         { "^connecttimeout", RESULT_UNSENT },
         { "connecttimeouterror", RESULT_UNSENT },
         { "connecttimeoutexception", RESULT_UNSENT },
+        { "exceptionsconnecttimeout", RESULT_UNSENT },
+        { "httpxconnecttimeout", RESULT_UNSENT },
+        { "connectetimedout", RESULT_UNSENT },
         { "errconnecttimeout", RESULT_UNSENT },
         { "errconnectiontimedout", RESULT_UNSENT },
         { "timeout", RESULT_TIMEOUT },
@@ -90,6 +94,7 @@ static enum result result_of(const char *error, enum result otherwise)
         { "^enotfound", RESULT_UNSENT },
         { "namenotresolved", RESULT_UNSENT },
         { "getaddrinfo", RESULT_UNSENT },
+        { "nosuchhost", RESULT_UNSENT },
         { "unknownhost", RESULT_UNSENT },
         { "nameresolution", RESULT_UNSENT },
         { "errblockedbyclient", RESULT_UNSENT },
@@ -100,9 +105,12 @@ static enum result result_of(const char *error, enum result otherwise)
     };
     char letters[512] = "^";
     size_t len = 1;
-    for (; error && *error && len < sizeof(letters) - 1; error++)
+    while (error && *error && len < sizeof(letters) - 1) {
         if (isalpha((unsigned char)*error))
             letters[len++] = (char)tolower((unsigned char)*error);
+        /* The words of a URL, as in /password/reset, are not the error's. */
+        error += *error == '/' ? strcspn(error, " \"'\n") : 1;
+    }
     letters[len] = '\0';
     for (size_t i = 0; i < COUNT(signs); i++)
         if (strstr(letters, signs[i].letters))
@@ -121,8 +129,8 @@ void entry_set_status(struct entry *entry, double status, const char *error)
 {
     /* Browsers call a reply with no body aborted, though the page got all of it. */
     bool cut = error && status < 300 && status != 204;
-    /* No client ever gets a 499: gateways log it when the client has stopped waiting. */
-    if (status == 499)
+    /* No client ever gets these: nginx and AWS log them when the client has stopped waiting. */
+    if (status == 499 || status == 460)
         entry_set_result(entry, RESULT_TIMEOUT, 0);
     else if (status >= 200 && status < 600)
         entry_set_result(entry, cut ? RESULT_CUT : RESULT_REPLY, (int)status);
@@ -198,6 +206,15 @@ static bool stops_short(const struct buffer *body, struct feed *parser)
     return depth > 0;
 }
 
+bool entry_body_is_short(const struct entry *entry, double size, struct feed *parser)
+{
+    const struct buffer *body = &entry->request->body;
+    const char *length = message_header(entry->request, "Content-Length");
+    /* JSON shows by itself if it is cut, and may have been written anew. */
+    return (length ? strtod(length, NULL) : size) > (double)body->len &&
+           !feed_parse(parser, body->data, body->len);
+}
+
 void entry_check_payload(struct entry *entry, struct feed *parser)
 {
     const struct message *request = entry->request;
@@ -237,7 +254,8 @@ bool instant_parse(const char *text, int64_t *out)
     int year = read_digits(&text, 4, "-", &ok), month = read_digits(&text, 2, "-", &ok);
     int day = read_digits(&text, 2, "Tt ", &ok), hour = read_digits(&text, 2, ":", &ok);
     int minute = read_digits(&text, 2, ":", &ok), second = read_digits(&text, 2, NULL, &ok);
-    if (!ok || month < 1 || month > 12 || day < 1 || day > 31 || hour > 24 || minute > 59)
+    if (!ok || month < 1 || month > 12 || day < 1 || day > 31 || hour > 24 || minute > 59 ||
+        second > 60)
         return false;
     *out = (((days_since_1970(year, month, day) * 24 + hour) * 60 + minute) * 60 + second) * SECOND;
     if (*text == '.' || *text == ',')

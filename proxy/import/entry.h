@@ -34,7 +34,7 @@ bool entry_is_tool_call(const struct entry *entry);
 
 /* A request for a whole URL, or for a path. */
 NEVER_NULL struct message *http_request_new(const char *method, const char *url);
-/* Adds a header from a file, unless its name could be taken for one of our notes. */
+/* Adds a header from a file, unless it is Content-Encoding or could be taken for a note. */
 void add_recorded_header(struct message *message, const char *name, const char *value);
 /* Sets the result, and an empty reply with this status unless it is 0. */
 void entry_set_result(struct entry *entry, enum result result, int status);
@@ -49,6 +49,8 @@ void entry_set_rpc_error(struct entry *entry, double code, const char *error);
 void entry_lacks_payload(struct entry *entry, const char *reason);
 /* Whether a recorder has blanked or shortened some of these bytes. */
 bool looks_redacted(const char *data, size_t len);
+/* Whether the request has less of its body than its Content-Length, or else `size`, says. */
+bool entry_body_is_short(const struct entry *entry, double size, struct feed *parser);
 /* Notes a payload that is redacted, or is JSON that stops short. */
 void entry_check_payload(struct entry *entry, struct feed *parser);
 

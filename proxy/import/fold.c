@@ -228,8 +228,11 @@ void fold_layers(struct intake *intake, struct reserve *reserve, struct layer *o
     bool reserved =
         is_write && !inner_only && !retried && !declared && !entry_is_tool_call(&inner[0].entry);
     if (inner_only) {
-        if (is_write && answer_of(outer) != ANSWER_SUCCESS &&
-            answer_of(&inner[count - 1]) == ANSWER_SUCCESS)
+        /* A tool that was taken for a read is none if its request made something. */
+        const struct message *reply = inner[count - 1].entry.reply;
+        bool lost = is_write ? answer_of(outer) != ANSWER_SUCCESS
+                             : !outer->entry.reply && reply && reply->status == 201;
+        if (lost && answer_of(&inner[count - 1]) == ANSWER_SUCCESS)
             hide_reply(&inner[count - 1].entry, outer->entry.result, outer->entry.reply);
         outer->tool = NULL;
     } else if (is_write) {

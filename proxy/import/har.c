@@ -13,12 +13,8 @@
 
 static void add_headers(struct message *message, const struct node *headers)
 {
-    NODE_EACH (header, headers) {
-        const char *name = node_text(header, "name");
-        /* Bodies are kept decoded. */
-        if (name && strcasecmp(name, "Content-Encoding") != 0)
-            add_recorded_header(message, name, node_text(header, "value"));
-    }
+    NODE_EACH (header, headers)
+        add_recorded_header(message, node_text(header, "name"), node_text(header, "value"));
 }
 
 /* Sets the body from a "postData" or "content". */
@@ -75,9 +71,8 @@ static void read_body(struct entry *entry, const struct node *source, struct fee
     set_text(request, post);
     bool whole;
     if (request->body.len)
-        /* Browsers leave the files out of an upload. Other bodies show by themselves if cut. */
-        whole = !length || strtoull(length, NULL, 10) <= request->body.len ||
-                feed_parse(parser, request->body.data, request->body.len);
+        /* Browsers leave the files out of an upload. */
+        whole = !entry_body_is_short(entry, node_number(source, "bodySize", -1), parser);
     else if (node_first(params))
         whole = set_params(request, params);
     else if (length)
@@ -106,8 +101,22 @@ static bool is_data(const char *type)
     return true;
 }
 
-static void read_reply(struct entry *entry, const struct node *source, bool all_headers)
+/* A reply may break off with no error in the file. `length` is its Content-Length, or -1. */
+static bool broke_off(const struct input_file *file, const struct node *source, double length)
 {
+    const struct node *response = node_get(source, "response");
+    const struct node *content = node_get(response, "content");
+    double received = node_number(response, "bodySize", -1);
+    /* mitmproxy keeps nothing of a body that never ended, and gives it no time. */
+    if (file->from_mitmproxy)
+        return received == 0 && node_number(node_get(source, "timings"), "receive", -1) == 0;
+    return received > 0 && received < length && node_number(content, "size", length) < length;
+}
+
+static void read_reply(const struct input_file *file, struct entry *entry,
+                       const struct node *source)
+{
+    bool all_headers = contracts_count(file->intake->contracts);
     const struct node *response = node_get(source, "response");
     const struct node *content = node_get(response, "content");
     const char *error = node_text(response, "_failureText");
@@ -119,18 +128,21 @@ static void read_reply(struct entry *entry, const struct node *source, bool all_
         return;
     set_text(entry->reply, content);
     const struct node *headers = node_get(response, "headers");
-    bool empty = false;
+    double length = entry->reply->status == 204 ? 0 : -1;
     NODE_EACH (header, headers) {
         const char *name = node_text(header, "name"), *value = node_text(header, "value");
         if (!name)
             continue;
-        empty |= strcasecmp(name, "Content-Length") == 0 && text_equal(value, "0");
+        if (strcasecmp(name, "Content-Length") == 0)
+            length = node_number(header, "value", -1);
         if (strcasecmp(name, "Location") == 0 || strcasecmp(name, "Content-Type") == 0 ||
-            (all_headers && strcasecmp(name, "Content-Encoding") != 0))
+            all_headers)
             add_recorded_header(entry->reply, name, value);
     }
-    if (empty && entry->result == RESULT_CUT)
+    if (length == 0)
         entry->result = RESULT_REPLY;
+    else if (entry->reply->status < 300 && broke_off(file, source, length))
+        entry->result = RESULT_CUT;
 }
 
 static const char *harmless_type(const struct node *source)
@@ -170,7 +182,7 @@ static void read_entry(struct input_file *file, const struct node *source)
     entry.request = http_request_new(method, url);
     add_headers(entry.request, node_get(request, "headers"));
     read_body(&entry, request, intake->parser);
-    read_reply(&entry, source, contracts_count(intake->contracts));
+    read_reply(file, &entry, source);
     const char *value = intake->correlate ? message_header(entry.request, intake->correlate) : NULL;
     entry.scope = value ? intake_correlated_scope(intake, value) : 0;
     /* What a service worker passes on is listed twice: as the page's request and as its own. */

@@ -68,7 +68,9 @@ static void read_document(struct reading *reading, int depth);
 static bool read_container(struct reading *reading, const char *name, int depth)
 {
     static const char *const span_lists[] = { "resourceSpans", "resource_spans", "batches", NULL };
-    static const char *const other_signals[] = { "resourceMetrics", "resourceLogs", NULL };
+    static const char *const other_signals[] = { "resourceMetrics",  "resourceLogs",
+                                                 "resourceProfiles", "resource_metrics",
+                                                 "resource_logs",    NULL };
     struct input_file *source = &reading->source;
     int next = feed_peek(source->feed);
     if (next == '{' && strcasecmp(name, "log") == 0) {
@@ -76,7 +78,8 @@ static bool read_container(struct reading *reading, const char *name, int depth)
     } else if (next == '[' && word_index(span_lists, name) >= 0) {
         reading->recognised = true;
         otlp_read(source);
-    } else if (next == '[' && word_index(other_signals, name) >= 0) {
+    } else if (word_index(other_signals, name) >= 0 ||
+               (next == 'n' && word_index(span_lists, name) >= 0)) {
         feed_skip(source->feed);
     } else if (next == '{' && strcasecmp(name, "trace") == 0 && depth < WRAPPERS_CAP) {
         read_document(reading, depth + 1);
@@ -105,6 +108,8 @@ static void read_object(struct reading *reading, int depth)
         }
     }
     const struct node *object = feed_gathered(feed);
+    if (is_container && text_equal(node_text(object, "status"), "PARTIAL"))
+        add_fault(reading, xformat("line %zu: Tempo gave only a part of this trace", line));
     if (line_read(&reading->source, object, line))
         reading->recognised = true;
     else if (!is_container && !feed_fault(feed) && (!object || node_first(object)))

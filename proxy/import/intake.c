@@ -178,6 +178,8 @@ static void check_write(struct intake *intake, struct entry *entry, struct call 
         entry_lacks_payload(entry, "its idempotency key is redacted; leave keys out of redaction");
     }
     entry_check_payload(entry, intake->parser);
+    if (!entry_is_tool_call(entry))
+        unwrap_failure(entry, intake->parser);
     const struct tool *tool = call->tool;
     if (entry->reply && !tool->effect_id.name && !tool->failed_when.count && !tool->graphql)
         trim_reply(intake, entry->reply);
@@ -234,6 +236,7 @@ static void describe_write(struct slot *slot, const struct entry *entry, const s
     slot->is_write = true;
     slot->is_blank = message_header(entry->request, UNKNOWN_NOTE);
     slot->succeeded = entry->result == RESULT_REPLY && entry->reply->status != UNRECORDED_STATUS &&
+                      entry->reply->status != RESULTLESS_STATUS &&
                       call_answer(call, entry->reply) == ANSWER_SUCCESS;
     slot->ties[TIE_PAYLOAD] = call_payload(call).high ^ entry->scope;
     slot->ties[TIE_KEY] = call_key_digest(call).high;

@@ -1,4 +1,5 @@
 /* retrytrap's own JSON Lines form: one call to a line. docs/detect.md lists the fields. */
+#include "proxy/import/failure.h"
 #include "proxy/import/formats.h"
 #include "proxy/import/unwrap.h"
 
@@ -23,7 +24,8 @@ static char *error_new(const struct node *line)
     const struct node *error = node_get(line, "error");
     struct buffer text = { 0 };
     node_add_content(&text, error);
-    if (text.len && !text_equal(text.data, "false"))
+    static const char *const none[] = { "", "false", "0", "[]", NULL };
+    if (word_index(none, buffer_text(&text)) < 0)
         return buffer_take(&text);
     buffer_release(&text);
     return NULL;
@@ -38,8 +40,8 @@ static void read_tool_call(struct entry *entry, const struct node *line, const c
         entry_lacks_payload(entry, "the line has no \"arguments\"; write them, or a hash of them");
     struct buffer result = { 0 };
     node_add_content(&result, node_get(line, "result"));
-    if (error)
-        entry_set_tool_error(entry, error);
+    if (error || admits_error(line))
+        entry_set_tool_error(entry, error ? error : node_text(line, "status"));
     else if (node_member(line, "result"))
         unwrap_result(entry, parser, &result);
     else
@@ -65,18 +67,25 @@ static void read_request(struct entry *entry, const struct node *line, const cha
         node_add_content(&entry->reply->body, node_get(line, "reply"));
 }
 
+static bool is_tool_call(const struct node *line)
+{
+    return node_text(line, "tool") && !(node_text(line, "url") && node_text(line, "method"));
+}
+
 static const char *fault_of(const struct node *line, int64_t *start)
 {
     if (!read_time(line, start))
         return "\"time\" must be like \"2026-01-31T12:00:00Z\", or seconds since 1970";
     if (node_get(line, "duration_ms") && node_number(line, "duration_ms", -1) < 0)
         return "\"duration_ms\" must be a number, 0 or more";
-    if (node_text(line, "tool") && !node_text(line, "url"))
+    if (is_tool_call(line))
         return NULL;
     if (!node_text(line, "method"))
         return "a line with a \"url\" needs a \"method\"";
     if (node_get(line, "status") && node_number(line, "status", -2) < -1)
         return "\"status\" must be a number";
+    if (node_get(line, "reply") && !node_get(line, "status") && !node_get(line, "error"))
+        return "a line with a \"reply\" needs a \"status\"";
     if (node_get(line, "headers") && !node_is(node_get(line, "headers"), NODE_OBJECT))
         return "\"headers\" must be an object of names and values";
     return NULL;
@@ -95,10 +104,10 @@ bool line_read(struct input_file *source, const struct node *object, size_t line
     }
     entry_set_duration(&entry, node_number(object, "duration_ms", 0));
     char *error = error_new(object), *place = xformat("%s, line %zu", source->name, line);
-    if (node_text(object, "url"))
-        read_request(&entry, object, error);
-    else
+    if (is_tool_call(object))
         read_tool_call(&entry, object, error, intake->parser);
+    else
+        read_request(&entry, object, error);
     const char *key = node_text(object, "key"), *trace = node_text(object, "trace");
     const char *value = intake->correlate ? node_text(object, intake->correlate) : NULL;
     if (key)

@@ -1,5 +1,6 @@
 sources += files(
   'entry.c',
+  'failure.c',
   'feed.c',
   'fold.c',
   'folder.c',

@@ -1,6 +1,8 @@
 #include "proxy/import/nature.h"
 
 #include "contracts/call.h"
+#include "contracts/exact.h"
+#include "contracts/graphql.h"
 #include "proxy/store/notes.h"
 
 #include <ctype.h>
@@ -69,6 +71,18 @@ static bool is_model_address(const struct message *request, size_t len)
            len == strlen("/v1/messages") && text_starts(request->target, "/v1/messages");
 }
 
+/* The contracts look for GraphQL only at the usual paths. */
+static bool holds_graphql_query(const struct buffer *body)
+{
+    if (!text_find(body->data, body->len, "\"query\"", strlen("\"query\"")))
+        return false;
+    json_t *value = exact_parse(body->data, body->len), *operation = graphql_operation(value);
+    bool is_query = graphql_is_query(operation);
+    json_decref(operation);
+    json_decref(value);
+    return is_query;
+}
+
 const char *harmless_request(const struct message *request)
 {
     const char *path = request->target, *type = message_header(request, "Content-Type");
@@ -83,6 +97,8 @@ const char *harmless_request(const struct message *request)
         return "analytics";
     if (message_header(request, UNKNOWN_NOTE) && is_model_address(request, len))
         return "a model call";
+    if (holds_graphql_query(&request->body))
+        return "a GraphQL query";
     return is_among(read_segments, path + last, len - last) ? "a search or poll" : NULL;
 }
 

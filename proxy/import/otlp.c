@@ -114,6 +114,11 @@ static bool enum_is(const struct node *owner, const char *member, int number,
     return text && (node_number(owner, member, -1) == number || word_index(names, text) >= 0);
 }
 
+static bool is_marked_fine(const struct node *span)
+{
+    return enum_is(node_get(span, "status"), "code", 1, ANY("STATUS_CODE_OK", "OK"));
+}
+
 /* All that a span says of its failure, for the caller to free; NULL if it did not fail. An
  * exception is one too, unless the span went on to an answer or was marked as fine. */
 static char *error_new(const struct node *span, bool answered)
@@ -122,7 +127,7 @@ static char *error_new(const struct node *span, bool answered)
     const char *type = text_of(attribute(span, "error.type"));
     const char *message = node_text(status, "message");
     bool failed = type || enum_is(status, "code", 2, ANY("STATUS_CODE_ERROR", "ERROR"));
-    bool fine = answered || enum_is(status, "code", 1, ANY("STATUS_CODE_OK", "OK"));
+    bool fine = answered || is_marked_fine(span);
     struct buffer text = { 0 };
     buffer_printf(&text, "%s %s", type ? type : "", message ? message : "");
     NODE_EACH (event, events) {
@@ -165,6 +170,8 @@ static void read_tool_call(struct entry *entry, const struct node *span,
         entry_set_rpc_error(entry, code, error);
     else if (!entry->end)
         entry_set_status(entry, 0, NULL);
+    else if (!result.len && !message_header(entry->request, UNKNOWN_NOTE) && !is_marked_fine(span))
+        entry_set_result(entry, RESULT_REPLY, RESULTLESS_STATUS);
     else
         unwrap_result(entry, parser, &result);
     buffer_release(&result);
@@ -215,14 +222,18 @@ static char *url_new(const struct node *span)
     const char *url = any_text(span, ANY("url.full", "http.url"), NULL);
     const char *query = any_text(span, ANY("url.query"), "");
     if (url)
-        return xstrdup(url);
-    return xformat("https://%s%s%s%s",
-                   any_text(span, ANY("server.address", "http.host", "net.peer.name"), ""),
+        return xformat("%s%s", text_starts(url, "//") ? "https:" : "", url);
+    const char *host = any_text(span, ANY("server.address", "http.host", "net.peer.name"), "");
+    const char *port =
+        strchr(host, ':') ? "" : any_text(span, ANY("server.port", "net.peer.port"), "");
+    const char *scheme =
+        any_text(span, ANY("url.scheme", "http.scheme"), text_equal(port, "80") ? "http" : "https");
+    return xformat("%s://%s%s%s%s%s%s", scheme, host, *port ? ":" : "", port,
                    any_text(span, ANY("url.path", "http.target"), "/"), *query ? "?" : "", query);
 }
 
 /* False if the span is no HTTP client's. */
-static bool read_request(struct entry *entry, const struct node *span)
+static bool read_request(struct entry *entry, const struct node *span, struct feed *parser)
 {
     const char *method = any_text(
         span, ANY("http.request.method_original", "http.request.method", "http.method"), NULL);
@@ -237,16 +248,23 @@ static bool read_request(struct entry *entry, const struct node *span)
     const struct node *body =
         any_attribute(span, ANY("http.request.body.content", "http.request.body"));
     add_content(&entry->request->body, body);
-    if (!body && !text_equal(entry->request->method, "DELETE") &&
-        !text_equal(text_of(attribute(span, "http.request.body.size")), "0"))
+    const struct node *size =
+        any_attribute(span, ANY("http.request.body.size", "http.request_content_length"));
+    if (!body && !text_equal(entry->request->method, "DELETE") && !text_equal(text_of(size), "0"))
         entry_lacks_payload(entry, NO_HTTP_BODY);
-    double status =
-        number_of(any_attribute(span, ANY("http.response.status_code", "http.status_code")));
+    if (body && entry_body_is_short(entry, number_of(size), parser))
+        entry_lacks_payload(entry, "the span has only the start of its body; raise the "
+                                   "instrumentation's limit on http.request.body.content");
+    double status = number_of(
+        any_attribute(span, ANY("http.response.status_code", "http.status_code", "error.type")));
     char *error = error_new(span, status > 0);
     entry_set_status(entry, status, error);
-    if (entry->reply)
+    if (entry->reply) {
         add_content(&entry->reply->body,
                     any_attribute(span, ANY("http.response.body.content", "http.response.body")));
+        add_recorded_header(entry->reply, "Location",
+                            text_of(attribute(span, "http.response.header.location")));
+    }
     free(error);
     return true;
 }
@@ -270,7 +288,7 @@ static enum span_kind read_call(struct entry *entry, const struct node *span, st
         read_tool_call(entry, span, &conventions[1], parser);
         return SPAN_TOOL;
     }
-    return read_request(entry, span) ? SPAN_HTTP : SPAN_PLAIN;
+    return read_request(entry, span, parser) ? SPAN_HTTP : SPAN_PLAIN;
 }
 
 /* Protobuf's JSON allows a field's own name beside the usual one. */

@@ -1,9 +1,10 @@
 #include "proxy/import/unwrap.h"
 
-#include <string.h>
-#include <strings.h>
+#include "proxy/import/failure.h"
 
-enum { WRAPPINGS_CAP = 8 };
+#include <string.h>
+
+enum { WRAPPINGS_CAP = 8, ERROR_REPLY_CAP = 4096 };
 
 static size_t count_of(const struct node *parent)
 {
@@ -45,41 +46,6 @@ void unwrap_arguments(struct buffer *arguments, struct feed *parser)
         replace_with(arguments, own);
 }
 
-/* Frameworks often catch a tool's failure, and hand it to the model as a result. */
-static bool reads_as_error(const char *text)
-{
-    static const char *const openings[] = { "an error occurred", "failed to ", "request timed out",
-                                            "timed out",         "timeout",    "traceback (" };
-    static const char *const endings[] = { "error", "exception" };
-    for (size_t i = 0; i < COUNT(openings); i++)
-        if (strncasecmp(text, openings[i], strlen(openings[i])) == 0)
-            return true;
-    /* Of the first word, as in "Error executing" and "ConnectionError(". */
-    size_t word = strcspn(text, " :(\"\n");
-    for (size_t i = 0; i < COUNT(endings); i++) {
-        size_t len = strlen(endings[i]);
-        if (word >= len && strncasecmp(text + word - len, endings[i], len) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool admits_error(const struct node *value)
-{
-    static const struct {
-        const char *name, *text;
-    } signs[] = { { "isError", "true" },  { "is_error", "true" }, { "error", "true" },
-                  { "success", "false" }, { "ok", "false" },      { "status", "error" },
-                  { "status", "timeout" } };
-    for (size_t i = 0; i < COUNT(signs); i++) {
-        const char *text = node_text(value, signs[i].name);
-        if (text && strcasecmp(text, signs[i].text) == 0)
-            return true;
-    }
-    const struct node *error = node_get(value, "error");
-    return node_first(error) || (node_is(error, NODE_STRING) && error->len);
-}
-
 /* What a wrapping holds, or NULL if the value is the tool's own. */
 static const struct node *inner_result(const struct node *value)
 {
@@ -115,8 +81,9 @@ void unwrap_result(struct entry *entry, struct feed *parser, const struct buffer
     for (int depth = 0; depth < WRAPPINGS_CAP; depth++) {
         const struct node *value = feed_parse(parser, body->data, body->len);
         const struct node *inner = inner_result(value);
-        failed |= admits_error(value) ||
-                  reads_as_error(node_is(value, NODE_STRING) ? value->text : buffer_text(body));
+        if (!value || value->kind == NODE_STRING)
+            failed |= reads_as_error(value ? value->text : buffer_text(body));
+        failed |= admits_error(value);
         if (text_equal(node_text(value, "resultType"), "input_required"))
             entry->reply->status = MCP_CONTINUE;
         if (!inner)
@@ -127,17 +94,37 @@ void unwrap_result(struct entry *entry, struct feed *parser, const struct buffer
         entry_set_tool_error(entry, buffer_text(body));
 }
 
+void unwrap_failure(struct entry *entry, struct feed *parser)
+{
+    if (entry->result != RESULT_REPLY || entry->reply->status != 200)
+        return;
+    const struct buffer *body = &entry->reply->body;
+    if (body->len > ERROR_REPLY_CAP || !admits_error(feed_parse(parser, body->data, body->len)) ||
+        !tells_of_breakdown(body->data))
+        return;
+    entry_set_tool_error(entry, body->data);
+    if (entry->result == RESULT_TOOL_ERROR)
+        entry_set_result(entry, RESULT_REPLY, 500);
+}
+
 const struct node *rpc_response(const struct buffer *body, struct feed *parser)
 {
     const struct node *response = feed_parse(parser, body->data, body->len);
+    struct buffer data = { 0 }; /* of one event, which may have several lines of it */
     for (const char *line = buffer_text(body); !response && *line; line += *line == '\n') {
         size_t len = strcspn(line, "\n"), label = strlen("data:");
-        response =
-            text_starts(line, "data:") ? feed_parse(parser, line + label, len - label) : NULL;
+        if (text_starts(line, "data:"))
+            buffer_add(&data, line + label, len - label);
+        bool is_blank = strspn(line, "\r") == len;
+        line += len;
+        if (!data.len || (!is_blank && line[0] && line[1]))
+            continue;
+        response = feed_parse(parser, data.data, data.len);
         if (node_get(response, "method"))
             response = NULL;
-        line += len;
+        buffer_clear(&data);
     }
+    buffer_release(&data);
     return response;
 }
 

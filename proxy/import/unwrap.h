@@ -8,6 +8,8 @@
 void unwrap_arguments(struct buffer *arguments, struct feed *parser);
 /* Sets the entry's result from what a tool call returned. */
 void unwrap_result(struct entry *entry, struct feed *parser, const struct buffer *result);
+/* Takes an HTTP 200 whose body admits to a timeout or a server's error for just that. */
+void unwrap_failure(struct entry *entry, struct feed *parser);
 /* Turns an HTTP request that carries an MCP tools/call into that call, and takes the message ids
  * out of other JSON-RPC. False if it carries any other MCP message, which changes nothing. */
 bool unwrap_rpc(struct entry *entry, struct feed *parser);

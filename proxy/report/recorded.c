@@ -197,7 +197,10 @@ static void doubt_unrecorded(struct hearing *hearing, int64_t window)
         if (later->repeats == NOWHERE || later->tool->idempotent)
             continue;
         size_t last = linking->operations[later->repeats].last;
-        if (hearing->trace.details[last].status == UNRECORDED_STATUS &&
+        int status = hearing->trace.details[last].status;
+        bool later_has_result = attempts[later->last].answer == ANSWER_SUCCESS &&
+                                hearing->trace.details[later->last].status != RESULTLESS_STATUS;
+        if ((status == UNRECORDED_STATUS || (status == RESULTLESS_STATUS && later_has_result)) &&
             attempt_within(&attempts[last], &attempts[later->first], window))
             hearing->verdict.outcomes[later->repeats].rival = later->first;
     }

@@ -33,8 +33,11 @@ static void add_place(json_t *where, const struct subject *subject, size_t attem
 {
     const struct trace *trace = &subject->hearing->trace;
     char *source = note_of(subject, attempt, SOURCE_NOTE);
-    char *answer = trace->details[attempt].unsent ? xstrdup("no connection")
-                                                  : answer_phrase(&trace->details[attempt]);
+    const struct attempt_detail *detail = &trace->details[attempt];
+    bool unrecorded = detail->status == UNRECORDED_STATUS || detail->status == RESULTLESS_STATUS;
+    char *answer = detail->unsent ? xstrdup("no connection")
+                   : unrecorded   ? xstrdup("no result recorded")
+                                  : answer_phrase(detail);
     json_array_append_new(where, source ? jformat("%s: %s", source, answer)
                                         : jformat("write %zu: %s", attempt + 1, answer));
     free(source);
@@ -89,6 +92,10 @@ static json_t *unknown_new(const struct subject *subject)
     if (subject->hearing->trace.details[subject->operation->last].status == UNRECORDED_STATUS)
         return jformat("%s may have been retried, but the file lacks the result of the first call; "
                        "record replies with their content, event streams too",
+                       subject->operation->tool->name);
+    if (subject->hearing->trace.details[subject->operation->last].status == RESULTLESS_STATUS)
+        return jformat("%s may have been retried: the first call has neither result nor error, as "
+                       "when it is cancelled; have such a span record an error",
                        subject->operation->tool->name);
     char *reason = note_of(subject, outcome->rival, UNKNOWN_NOTE);
     const struct placement *placements = subject->hearing->verdict.linking.placements;

@@ -17,5 +17,8 @@
 #define COUNTED_NOTE ":counted"
 /* The status of the reply to an MCP call whose result is not in the file. */
 enum { UNRECORDED_STATUS = 299 };
+/* The same for a tool span with neither result nor error. Either results are not recorded, or the
+ * call was cancelled. */
+enum { RESULTLESS_STATUS = 298 };
 /* On a reply: it stands for the client's own word that it never sent the request. */
 #define UNSENT_NOTE ":unsent"

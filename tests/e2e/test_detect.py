@@ -40,6 +40,12 @@ def bodiless(entry, size):
     return {**entry, "request": {**entry["request"], "postData": None, "bodySize": size}}
 
 
+def sized(entry, length, received, **content):
+    """With a reply of which `received` bytes came."""
+    return with_response(entry, headers=[{"name": "content-length", "value": str(length)}],
+                         bodySize=received, content={"size": received, **content})
+
+
 def har(*entries):
     return json.dumps({"log": {"version": "1.2", "entries": entries}}, indent=1)
 
@@ -125,6 +131,14 @@ RETRIES = {
     "a gateway's 499": ([call(0, 499), call(1)], "absent", "timeout"),
     "cut, by Charles": ([with_response(call(0), _charlesStatus="EXCEPTION"), call(1)], "absent",
                         "truncate"),
+    "cut, with no error": ([sized(call(0), 99, 3), call(1)], "absent", "truncate"),
+    "a timeout in a 200": ([call(0, 200, {"errors": [{"message": "Query timed out"}]}), call(1)],
+                           "absent", "timeout"),
+    "a server's error in a 200": (
+        [call(0, 200, {"error": {"code": -32603, "message": "Internal error"}}), call(1)],
+        "absent", "500"),
+    "a URL in the error": ([call(0, 0, error='Post "https://shop.test/err/certs": EOF'), call(1)],
+                           "absent", "close"),
     "a few equal writes are no poll": (
         [call(at, status) for at, status in enumerate([200, 200, 504, 200])], "absent", "504"),
     "nor many, to a verb": ([call(at, 504 if at == 12 else 200, url="https://shop.test/sms/send")
@@ -166,6 +180,11 @@ SAFE = {
     "refused": [call(0, 429), call(1)],
     "never connected": [call(0, 0, error="net::ERR_CONNECTION_REFUSED"), call(1)],
     "timed out connecting": [call(0, 0, error="net::ERR_CONNECTION_TIMED_OUT"), call(1)],
+    "never connected, in Node": [call(0, 0, error="connect ETIMEDOUT 192.0.2.1:443"), call(1)],
+    "never connected to a reset": [call(0, 0, error="/password/reset: connection refused"),
+                                   call(1)],
+    "a whole reply that was not kept": [sized(call(0), 99, 99), sized(call(1), 99, -1), call(2)],
+    "a refusal in a 200": [call(0, 200, {"ok": False, "error": "ratelimited"}), call(1)],
     "a form sent twice": [call(0, 302), call(1, 302)],
     "through a service worker": [with_response(call(0), _fetchedViaServiceWorker=True), call(0.01)],
     "polling with no id": [call(at, status, url="https://shop.test/jobs/status")
@@ -185,6 +204,11 @@ SAFE = {
     "model": failing_then_fine(url="https://api.openai.com/v1/chat/completions",
                                body={"model": "m", "messages": []}),
     "graphql": failing_then_fine(url="https://shop.test/graphql", body={"query": "{ me { id } }"}),
+    "graphql at any path": failing_then_fine(body={"query": "query { me { id } }"}),
+    "an event of several lines": [
+        call(at, 200, 'data:\n\ndata: {"id": 1,\r\ndata: "result": {"content": []}}\r\n\r\n',
+             {"jsonrpc": "2.0", "id": at, "method": "tools/call", "params": {"name": "order"}})
+        for at in (0, 1)],
     "search": failing_then_fine(url="https://shop.test/v1/search"),
     "unknown payloads that succeed": [call(0, body=""), call(0.1, body="")],
 }
@@ -201,6 +225,8 @@ UNKNOWN = {
     "an MCP result": ([call(at, 200, "", {"jsonrpc": "2.0", "id": at, "method": "tools/call",
                                           "params": {"name": "order"}}) for at in (0, 1)],
                       "event streams"),
+    "shorter than its size": ([{**each, "request": {**each["request"], "bodySize": 900}}
+                               for each in failing_then_fine(body="sku=te")], "content"),
     "one missing": ([call(0, 504), call(1, body="")], "content"),
     "missing under one key": (failing_then_fine(body="", key="a"), "content"),
     "redacted": (failing_then_fine(body={"card": "[REDACTED]"}), "redacted"),
@@ -239,6 +265,14 @@ def test_mitmproxy_counts_the_connection_twice(trap):
                call(0.21, reply={"id": 2})]
     detect(trap, json.dumps({"log": {"creator": {"name": "mitmproxy"}, "entries": entries}})) \
         .expect(PASSED, operations=2)
+
+
+@pytest.mark.parametrize("receive, status", [(0, FINDINGS), (0.4, PASSED)])
+def test_mitmproxy_gives_a_cut_reply_no_error(trap, receive, status):
+    """With a time to receive, it streamed the body without keeping it."""
+    entries = [sized(call(0, timings={"receive": receive}), 99, 0, text=""), call(1)]
+    log = {"creator": {"name": "mitmproxy"}, "entries": entries}
+    assert detect(trap, json.dumps({"log": log})).status == status
 
 
 def test_a_changed_payload_is_remarked_on(trap):
@@ -316,6 +350,38 @@ def test_json_lines(trap):
         .possible()
 
 
+def twice(results):
+    """For each result, a tool that gives it and is called again."""
+    return lines(*({**SENT, "tool": f"tool{n}", "time": at, "result": result}
+                   for n, first in enumerate(results) for at, result in [(1, first), (2, None)]))
+
+
+def test_results_that_tell_of_a_failure(trap):
+    results = [
+        "HTTPConnectionPool(host='shop.test', port=80): Read timed out. (read timeout=2)",
+        "('Connection aborted.', RemoteDisconnected('Remote end closed connection'))",
+        "504 Server Error: Gateway Timeout for url: https://shop.test/", "HTTP 502: {}",
+        "Payment failed: no answer", "fetch failed", "Could not reach the shop", "socket hang up",
+        "MCP error -32000: gone", "{'error': 'no answer'}", {"status_code": 504, "body": ""},
+        {"status": "failed"}, {"status": "unknown"}, {"errors": [{"message": "gone"}]}]
+    detect(trap, twice(results)).expect(FINDINGS, unsupported_retries=len(results),
+                                        possible_duplicates=len(results))
+
+
+def test_results_that_only_look_like_one(trap):
+    detect(trap, twice([
+        "Created issue: login timed out", "500 rows inserted", "HTTP 201: {}", "2 failed, 5 passed",
+        "Payment failed: 429 Too Many Requests", "{'error': None, 'id': 1}", "Done\nError: none",
+        {"status_code": 429}, {"id": 1, "status": "failed"}, {"errors": []},
+        {"title": "Request timed out"}])).expect(PASSED)
+
+
+def test_lines_with_a_log_s_own_fields(trap):
+    detect(trap, lines({**SENT, "time": 100, "status": 504}, SENT)).possible()
+    detect(trap, lines({**FAILED, "url": "https://mail.test"}, SENT)).possible()
+    detect(trap, lines({**SENT, "time": 100, "error": 0}, SENT)).expect(PASSED)
+
+
 def test_traces_are_apart_unless_correlated(trap):
     resumed = lines({**FAILED, "trace": "a", "thread": 1}, {**SENT, "trace": "b", "thread": 1})
     apart = detect(trap, resumed).expect(PASSED, operations=2)
@@ -387,6 +453,8 @@ BAD = {
     "bad first line": ("oops\n" + lines(SENT), "line 1", 1),
     "cut line": (lines(SENT) + '{"time": 5, "tool":\n' + lines(SENT), "line 2", 2),
     "other line": (lines(SENT, {"level": "info"}, SENT), "line 2", 2),
+    "reply without a status": (lines({"time": 1, "method": "POST", "url": "/", "reply": "ok"}),
+                               '"status"', 0),
     "line without a time": (lines(SENT, TOOL), '"time"', 1),
 }
 

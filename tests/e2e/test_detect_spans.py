@@ -275,3 +275,55 @@ def test_one_mcp_call_that_the_server_ran_twice(trap):
 def test_spans_with_no_real_id_are_not_taken_for_copies(trap):
     spans = [{**each, "spanId": "0" * 16} for each in retried(gen_ai())]
     assert_mentions(detect(trap, otlp(*spans)).expect(UNJUDGED).stderr, "spanId")
+
+
+def with_values(each, values):
+    return {**each, "attributes": each["attributes"] + attributes(values)}
+
+
+def test_a_cancelled_call_has_neither_result_nor_error(trap):
+    first, answered = span("one", gen_ai(), 0), span("two", gen_ai(result="ok"), 1)
+    found = detect(trap, otlp(first, answered)).expect(UNJUDGED, unknown=1)
+    assert_mentions(found.cases[0]["unknown"], "cancelled")
+    detect(trap, otlp(first, span("two", gen_ai(), 1))).expect(PASSED)
+    detect(trap, otlp({**first, "status": {"code": 1}}, answered)).expect(PASSED)
+
+
+@pytest.mark.parametrize("status, verdict", [(201, FINDINGS), (200, PASSED)])
+def test_a_tool_named_as_a_read_that_makes_something(trap, status, verdict):
+    found = detect(trap, otlp(*retried(gen_ai(name="get_ticket")), http("a", status, 0, "one", "x"),
+                              http("b", status, 1, "two", "x")))
+    assert found.status == verdict
+
+
+def test_a_body_shorter_than_its_size(trap):
+    def check(size):
+        return detect(trap, otlp(*(
+            with_values(http(f"try{at}", status, at, "agent", "to=ann"),
+                        {"http.request.body.size": size}) for at, status in enumerate([504, 201]))))
+
+    check(900).expect(UNJUDGED, unknown=1)
+    check(6).possible()
+
+
+def test_other_attributes_of_a_request(trap):
+    def check(first, second):
+        return detect(trap, otlp(*(
+            span(f"try{at}", {"http.method": "POST", "server.address": "mail.test", "url.path": "/",
+                              "http.request.body.content": "x", **values}, at / 2, kind=3)
+            for at, values in [(0, first), (2, second)])))
+
+    check({"server.port": 443}, {"url.full": "//mail.test/"}).possible()
+    check({"server.port": 81}, {"server.port": 82}).expect(PASSED)
+    check({"error.type": "429"}, {}).expect(PASSED)
+    check(*({"http.status_code": 201, "http.request.header.idempotency-key": ["k"],
+             "http.response.header.location": [f"/mails/{n}"]} for n in (1, 2))) \
+        .expect(FINDINGS, duplicates=1)
+
+
+def test_what_else_an_export_may_hold(trap):
+    whole = otlp(span("one", gen_ai(), 0))
+    detect(trap, whole + '{"resourceSpans": null}\n{"resourceProfiles": [], "dictionary": {}}') \
+        .expect(PASSED, calls=1)
+    found = detect(trap, f'{{"trace": {whole}, "status": "PARTIAL"}}').expect(UNJUDGED, calls=1)
+    assert_mentions(found.stderr, "part of this trace")
