@@ -38,6 +38,14 @@ static char *host_new(const char *start, const char *end, bool secure)
     return change_case(xmemdup(start, len), tolower);
 }
 
+bool is_http_method(const char *text)
+{
+    for (const char *at = text; at && *at; at++)
+        if (!isalpha((unsigned char)*at) && !strchr("-_", *at))
+            return false;
+    return text && *text;
+}
+
 struct message *http_request_new(const char *method, const char *url)
 {
     const char *path = url + strcspn(url, "/?#");

@@ -32,6 +32,8 @@ struct entry {
 void entry_release(struct entry *entry);
 bool entry_is_tool_call(const struct entry *entry);
 
+/* Whether a text, which may be NULL, is one word that can be an HTTP method. */
+bool is_http_method(const char *text);
 /* A request for a whole URL, or for a path. */
 NEVER_NULL struct message *http_request_new(const char *method, const char *url);
 /* Adds a header from a file, unless it is Content-Encoding or could be taken for a note. */

@@ -80,8 +80,8 @@ static const char *fault_of(const struct node *line, int64_t *start)
         return "\"duration_ms\" must be a number, 0 or more";
     if (is_tool_call(line))
         return NULL;
-    if (!node_text(line, "method"))
-        return "a line with a \"url\" needs a \"method\"";
+    if (!is_http_method(node_text(line, "method")))
+        return "a line with a \"url\" needs a \"method\" such as POST";
     if (node_get(line, "status") && node_number(line, "status", -2) < -1)
         return "\"status\" must be a number";
     if (node_get(line, "reply") && !node_get(line, "status") && !node_get(line, "error"))

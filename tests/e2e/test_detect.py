@@ -450,6 +450,7 @@ BAD = {
     "cut at the very end": (FINE[:-1], "cut off", 2),
     "cut gzip": (gzip.compress(FINE.encode())[:-4], "gzip", 2),
     "no time": (har(call(0), {**call(1), "startedDateTime": "today"}), "entry 2", 1),
+    "no method": (har(call(0, 504, method="POST "), call(1)), "request.method", 1),
     "bad first line": ("oops\n" + lines(SENT), "line 1", 1),
     "cut line": (lines(SENT) + '{"time": 5, "tool":\n' + lines(SENT), "line 2", 2),
     "other line": (lines(SENT, {"level": "info"}, SENT), "line 2", 2),
