@@ -13,6 +13,11 @@ static const struct defect key_ignored = {
     "an agent that lost the first reply retries with its key, and so duplicates the effect",
     "store each key with its reply and give that reply again, or remove key from the contract"
 };
+static const struct defect key_forgotten = {
+    "key_not_honoured", "restart",
+    "an agent that reconnects starts a new server process, so its retry duplicates the effect",
+    "keep keys on disk or in a database, or remove key from the contract"
+};
 static const struct defect raced = {
     "key_not_honoured", "race",
     "a retry can arrive while the first attempt still runs, and both then find the key unused",
@@ -114,7 +119,8 @@ static struct result two_effects(const struct subject *subject, const struct def
                   quote_text(subject->prober, first).text, quote_text(subject->prober, last).text);
 }
 
-static struct result judge_repeat(struct subject *subject, const struct batch *batch)
+static struct result judge_repeat(struct subject *subject, const struct batch *batch,
+                                  bool restarted)
 {
     const struct tool *tool = subject->tool;
     const struct sent *last = last_of(batch);
@@ -122,7 +128,10 @@ static struct result judge_repeat(struct subject *subject, const struct batch *b
     const struct quote reply = quote_reply(subject->prober, last);
     bool rejects = tool->key.repeat == REPEAT_REJECT;
     if (tally.observed && tally.effects > 1)
-        return two_effects(subject, &key_ignored, "the same key and payload, sent twice,", batch);
+        return two_effects(subject, restarted ? &key_forgotten : &key_ignored,
+                           restarted ? "the same key and payload, sent to two processes in turn,"
+                                     : "the same key and payload, sent twice,",
+                           batch);
     if (tally.unfair)
         return unsettled(subject, "the repeat", tally.unfair);
     if (!rejects && last->answer == ANSWER_CONFLICT && batch->items[0].reply->status == 202)
@@ -138,12 +147,29 @@ static struct result judge_repeat(struct subject *subject, const struct batch *b
 
 struct result check_repeat(struct subject *subject)
 {
+    struct batch batch = { 0 }, between = { 0 };
+    const struct recipe recipe = recipe_new(subject), other = recipe_new(subject);
+    /* Another operation comes between, or a server that remembers only its last key would pass. */
+    bool ok = batch_send_accepted(&batch, subject, &recipe) &&
+              batch_send(&between, subject, &other, 1) && send_until_free(&batch, subject, &recipe);
+    struct result result = ok ? judge_repeat(subject, &batch, false) : failed_step(subject);
+    batch_release(&between);
+    batch_release(&batch);
+    return result;
+}
+
+/* A new process that counts from 1 cannot give the first id by chance, since the old one had made
+ * other effects before. */
+struct result check_restart(struct subject *subject)
+{
     struct batch batch = { 0 };
     const struct recipe recipe = recipe_new(subject);
-    struct result result =
-        batch_send_accepted(&batch, subject, &recipe) && send_until_free(&batch, subject, &recipe)
-            ? judge_repeat(subject, &batch)
-            : failed_step(subject);
+    bool ok = batch_send_accepted(&batch, subject, &recipe);
+    mcp_client_free(subject->prober->mcp);
+    subject->prober->mcp = NULL;
+    struct result result = ok && send_until_free(&batch, subject, &recipe)
+                               ? judge_repeat(subject, &batch, true)
+                               : failed_step(subject);
     batch_release(&batch);
     return result;
 }
@@ -316,6 +342,7 @@ static struct result judge_records(struct subject *subject, const struct batch *
         write++;
     const struct records copies = records_listed(subject, write);
     size_t usual = copies.count;
+    subject->listed |= copies.count > 0;
     if (copies.count > 1) {
         struct batch alone = { 0 };
         const struct recipe recipe = recipe_new(subject);

@@ -140,6 +140,31 @@ static void check_lookups(struct probing *probing, struct subject *subject)
     }
 }
 
+/* Whoever declares a list counts on it to show work that was done twice under one id. */
+static void remark_on_lists(struct probing *probing, const struct tool *write)
+{
+    for (size_t i = 0; i < write->contract->tool_count; i++) {
+        const struct tool *lookup = write->contract->tools[i];
+        if (lookup->looks_up != write || lookup->state.name)
+            continue;
+        json_array_append_new(
+            probing->remarks,
+            jformat("no lookup listed a record of the simultaneous copies of %s, so only their "
+                    "replies were counted; that takes a list that reaches the newest write, and "
+                    "${n} in a field that it shows",
+                    write->name));
+        return;
+    }
+}
+
+static void check_copies(struct probing *probing, struct subject *subject)
+{
+    const struct result result = check_race(subject);
+    add_case(probing, subject->tool, subject->tool, "simultaneous copies", result);
+    if (result.kind == RESULT_KEPT && !subject->listed)
+        remark_on_lists(probing, subject->tool);
+}
+
 static void check_all(struct probing *probing, struct subject *subject)
 {
     const struct tool *tool = subject->tool;
@@ -156,9 +181,14 @@ static void check_all(struct probing *probing, struct subject *subject)
     if (tool->key.at.name)
         check_key(probing, subject);
     if (tool->key.at.name || (tool->promises.idempotent && !deletes))
-        add_case(probing, tool, tool, "simultaneous copies", check_race(subject));
+        check_copies(probing, subject);
     check_lookups(probing, subject);
+    /* Last, since a new process may give ids that earlier records have. */
+    if (tool->key.at.name && !probing->prober.settings->peer)
+        add_case(probing, tool, tool, "same key after a restart", check_restart(subject));
     assume(probing, true, "each effect shows as its own id in a reply, or as a record in a list");
+    assume(probing, tool->not_executed_count,
+           "not_executed holds; a probe cannot cause those statuses");
     assume(probing, tool->promises.settles_within != FOREVER,
            "settles_within holds; a probe cannot delay a write inside the server");
 }

@@ -264,6 +264,25 @@ static void vary(struct subject *subject, const char *name, json_t *value)
     subject->original = json_incref(value);
 }
 
+/* What to do about a sample that was rejected. The caller frees it. */
+static char *advice_new(const struct subject *subject, const struct sent *sent, bool is_first)
+{
+    int status = sent->reply->status;
+    if (status == 401 || status == 403)
+        return xstrdup("give credentials with --header");
+    if (status == 429)
+        return xstrdup("lift the server's rate limit for the probe");
+    if (!is_first)
+        return xstrdup("it took the first, so put ${n} in the field that must be unique");
+    if (subject->sample->masked)
+        return xstrdup("the run stored part of it masked, so put a sample in the contract");
+    if (!call_is_mcp(sent->call) && (status == 404 || status == 405 || status / 100 == 3))
+        return xformat("check the address, %s %s%s, and any record that the sample names",
+                       subject->tool->method, peer_url(subject->prober->settings->peer),
+                       subject->tool->route);
+    return xstrdup("give the tool a sample that it accepts");
+}
+
 /* Sends two operations. False unless the server accepts both. */
 static bool try_pair(struct subject *subject)
 {
@@ -274,14 +293,10 @@ static bool try_pair(struct subject *subject)
         ok = batch_send(&pair, subject, &recipe, 1);
         if (!ok || pair.items[i].answer == ANSWER_SUCCESS)
             continue;
-        int status = pair.items[i].reply->status;
+        char *advice = advice_new(subject, &pair.items[i], i == 0);
         ok = error_set(&subject->err, "the server answered the sample with %s; %s",
-                       quote_reply(subject->prober, &pair.items[i]).text,
-                       status == 401 || status == 403 ? "give credentials with --header"
-                       : i ? "it took the first, so put ${n} in the field that must be unique"
-                       : subject->sample->masked
-                           ? "the run stored part of it masked, so put a sample in the contract"
-                           : "give the tool a sample that it accepts");
+                       quote_reply(subject->prober, &pair.items[i]).text, advice);
+        free(advice);
     }
     if (ok) {
         const struct tally tally = batch_tally(&pair);

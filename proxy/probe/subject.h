@@ -36,6 +36,8 @@ struct subject {
     json_int_t first_serial;
     bool varies;    /* each serial gives another payload that the server accepts */
     bool ids_count; /* separate operations got separate ids */
+
+    bool listed; /* a lookup's list has shown a write of the race */
 };
 
 /* One call and what came of it. */

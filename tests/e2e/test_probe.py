@@ -36,7 +36,7 @@ class Till:
 
     def __init__(self, upstream, *defects):
         self.defects, self.made, self.keys, self.lock = defects, [], {}, threading.Lock()
-        self.held, self.cache = set(), {}
+        self.held, self.cache, self.last = set(), {}, None
         upstream.routes.update({"POST /pay": self.pay, "GET /pay": self.list,
                                 "GET /status": self.status})
 
@@ -49,12 +49,14 @@ class Till:
             return 401, {"error": f"{quote(request.headers['X-Pass'], safe='')} will not do"}
         if "fixed_amount" in self.defects and json.loads(request.body)["amount"] != 5:
             return 400, {"error": "only 5"}
-        if "runs_out" in self.defects and len(self.made) >= 4:
+        if "runs_out" in self.defects and len(self.made) >= 5:
             return 402, {"error": "no credit left"}
         if "scoped" in self.defects:
             key = key, request.headers.get("Tenant")
         with self.lock:
             known = None if "ignores_key" in self.defects else self.keys.get(key)
+            if "last_key_only" in self.defects and key != self.last:
+                known, self.last = None, key
             if not known and "races" not in self.defects:
                 self.keys[key] = request.body, None
             if known and "holds_key" in self.defects and key not in self.held:
@@ -132,6 +134,7 @@ def test_a_correct_server_passes(trap, upstream):
     ("ignores_key", {("pay: same key", "key_not_honoured", "repeat"),
                      ("pay: another payload", "key_mismatch", "executed"),
                      ("pay: simultaneous copies", "key_not_honoured", "race")}),
+    ("last_key_only", {("pay: same key", "key_not_honoured", "repeat")}),
     ("races", {("pay: simultaneous copies", "key_not_honoured", "race")}),
     ("replays_any", {("pay: another payload", "key_mismatch", "replayed")}),
     ("races hides", {("pay: simultaneous copies", "key_not_honoured", "race")}),
@@ -146,7 +149,7 @@ def test_each_defect_is_caught(trap, upstream, defect, findings):
     report = probe_till(trap, upstream, status=FINDINGS)
     assert (broken(report), unknown(report)) == (findings, {})
     doubled = len(till.made) > len(till.keys)
-    assert doubled == (defect in ("ignores_key", "races", "races hides"))
+    assert doubled == (defect in ("ignores_key", "last_key_only", "races", "races hides"))
 
 
 @pytest.mark.parametrize("quirk", ["holds_key", "two_entries"])
@@ -189,6 +192,24 @@ def test_what_cannot_be_seen_is_unknown(trap, upstream, defects, sample, case, w
     Till(upstream, *defects)
     report = probe_till(trap, upstream, sample=sample, status=UNJUDGED)
     assert_mentions(unknown(report)[case], words)
+
+
+@pytest.mark.parametrize("page, noted", [(2, True), (None, False)])
+def test_a_list_that_never_reaches_the_race_is_noted(trap, upstream, page, noted):
+    till = Till(upstream)
+    upstream.routes["GET /pay"] = lambda handler: handler.reply(200, till.made[:page])
+    contract = trap.contract(f"""
+        pay: {{http: POST /pay, key: {{at: header.Idempotency-Key}}, {SAMPLE}}}
+        payments: {{http: GET /pay, looks_up: pay}}""")
+    report = probe(trap, *contract, "--upstream", upstream.url, status=PASSED)
+    assert ("no lookup listed" in str(report["remarks"])) == noted
+
+
+def test_a_sample_that_finds_no_route_is_shown_with_its_address(trap, upstream):
+    upstream.routes["POST /v1/v1/pay"] = lambda handler: handler.reply(404, {})
+    contract = trap.contract(f"pay: {{http: POST /v1/pay, idempotent: true, {SAMPLE}}}")
+    report = probe(trap, *contract, "--upstream", f"{upstream.url}/v1", status=UNJUDGED)
+    assert_mentions(unknown(report)["pay: its sample"], f"POST {upstream.url}/v1/v1/pay")
 
 
 def test_scope(trap, upstream):
@@ -236,7 +257,8 @@ def test_samples_from_a_run(trap, upstream, contract):
         TOOLS.format(key="", sample=""))
     trap.command("run", "--dry-run", "--out", "run", *options, "--upstream", upstream.url, "--",
                  "curl", "-fsS", "-H", 'Idempotency-Key: "k"',
-                 "-H", "Authorization: Bearer s3cret99", "-d", "amount=5&tags[]=a&tags[]=b%26c", "{url}/pay")
+                 "-H", "Authorization: Bearer s3cret99",
+                 "-d", "amount=5&tags[]=a&tags[]=b%26c", "{url}/pay")
     options = "--from", "run", "--upstream", upstream.url
     probe(trap, *options, status=PASSED)
     last = upstream.received("POST", "/pay")[-1]
@@ -263,6 +285,16 @@ def test_mcp(trap, upstream, transport, quirks, status):
     assert not unknown(probe(trap, *contract, *server, status=status))
     keys = [json.loads(line)["idempotency_key"] for line in ledger.read_text().splitlines()]
     assert (len(keys) == len(set(keys))) == (status == PASSED)
+
+
+def test_a_stdio_server_that_keeps_its_keys_in_memory_fails(trap):
+    contract = trap.contract("""
+        note: {mcp: create_note, key: {at: body.idempotency_key, mismatch: replay},
+               sample: {body: {title: Hello}}}""")
+    server = ["sh", "-c", ': >ledger; exec "$@"', "sh",
+              sys.executable, "-S", Path(mcp_server.__file__), "ledger", "counts_from_1"]
+    assert broken(probe(trap, *contract, "--", *server, status=FINDINGS)) == {
+        ("note: same key after a restart", "key_not_honoured", "restart")}
 
 
 def test_an_mcp_key_that_cannot_be_sent_is_no_finding(trap):
