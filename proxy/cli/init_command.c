@@ -15,6 +15,8 @@
 
 extern const struct embedded shipped_contracts[];
 
+#define OR_SAVE_IT "\nIf it serves an OpenAPI description, save that to a file, and name the file."
+
 struct job {
     const struct arguments *arguments;
     struct event_base *base;
@@ -61,9 +63,22 @@ static bool read_server(struct job *job, struct mcp_client *client, struct error
     return ok;
 }
 
-static bool download(struct job *job, struct peer *peer, struct error *err)
+/* Frameworks serve their descriptions at such addresses as /v3/api-docs and /api/schema/. */
+static bool serves_document(const struct peer *peer)
+{
+    static const char *const names[] = { "openapi",  "swagger", "api-docs",
+                                         "api-json", "schema",  NULL };
+    const char *last = strrchr(peer_url(peer), '/') + 1;
+    return !text_equal(peer_mcp_target(peer), "/mcp") &&
+           (names_document(last) || word_index(names, last) >= 0);
+}
+
+static bool download(struct job *job, struct peer *peer, const char *query, struct error *err)
 {
     struct message *reply = NULL;
+    char *target = xformat("%s%.*s", peer_mcp_target(peer), (int)strcspn(query, "#"), query);
+    job->headers->target = message_keep(job->headers, target, strlen(target));
+    free(target);
     bool ok = peer_send(peer, &job->headers, 1, &reply, err) &&
               (reply->status == 200 ||
                error_set(err, "%s answered with HTTP %d", peer_url(peer), reply->status)) &&
@@ -74,10 +89,17 @@ static bool download(struct job *job, struct peer *peer, struct error *err)
 
 static bool read_url(struct job *job, const char *url, struct error *err)
 {
-    struct peer *peer = peer_new(job->base, url, job->timeout, err);
-    bool ok = peer && (names_document(url)
-                           ? download(job, peer, err)
-                           : read_server(job, mcp_client_http_new(peer, job->headers, err), err));
+    const char *query = url + strcspn(url, "?#");
+    char *base = xmemdup(url, (size_t)(query - url));
+    struct peer *peer = peer_new(job->base, base, job->timeout, err);
+    bool ok = peer;
+    if (ok && serves_document(peer))
+        ok = download(job, peer, query, err);
+    else if (ok && *query)
+        ok = error_set(err, "an MCP server's URL cannot have a query or a fragment" OR_SAVE_IT);
+    else if (ok && !read_server(job, mcp_client_http_new(peer, job->headers, err), err))
+        ok = error_set(err, "%s" OR_SAVE_IT, err->message);
+    free(base);
     peer_free(peer);
     return ok;
 }
@@ -154,6 +176,8 @@ static bool make_contract(struct job *job, struct buffer *out, struct error *err
         ok = read_url(job, source, err);
     else if (is_folder)
         ok = sketch_run(&job->sketch, source, err);
+    else if (!exists && source[strcspn(source, ":/")] == ':')
+        ok = error_set(err, "no such file; if it is a URL, start it with http:// or https://");
     else if (exists || strpbrk(source, "./"))
         ok = read_file(job, source, err);
     else

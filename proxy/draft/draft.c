@@ -224,7 +224,7 @@ static void add_sample(struct buffer *out, const struct sketched *tool)
 {
     json_t *path = json_object(), *sample = json_object();
     for (const char *at = tool->route; tool->method && (at = strchr(at, '{')); at++)
-        json_object_setn_new(path, at + 1, strcspn(at + 1, "}"), json_string("CHANGE-ME"));
+        json_object_setn_new(path, at + 1, strcspn(at + 1, "}"), json_string(UNKNOWN_VALUE));
     if (json_object_size(path))
         json_object_set(sample, "path", path);
     json_decref(path);

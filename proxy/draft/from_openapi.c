@@ -102,6 +102,7 @@ static void read_body(struct reading *reading, struct sketched *tool, const json
 
 static void read_parameter(struct reading *reading, struct sketched *tool, json_t *parameter)
 {
+    static const char *const implied[] = { "Accept", "Authorization", "Content-Type", NULL };
     const char *name = jget_text(parameter, "name"), *in = jget_text(parameter, "in");
     bool in_form = text_equal(in, "formData");
     if (text_equal(in, "body"))
@@ -111,13 +112,17 @@ static void read_parameter(struct reading *reading, struct sketched *tool, json_
         return;
     if (looks_like_key(name)) {
         tool->key_at = sketch_format(reading->sketch, "%s.%s", in_form ? "body" : in, name);
-    } else if (jget_bool(parameter, "required") && !text_equal(in, "header")) {
+    } else if (jget_bool(parameter, "required") && word_index(implied, name) < 0) {
         const char *part = in_form ? "form" : in;
         json_t *schema = json_object_get(parameter, "schema");
         if (!json_object_get(tool->sample, part))
             json_object_set_new(tool->sample, part, json_object());
-        json_object_set_new(json_object_get(tool->sample, part), name,
-                            schema_sample_new(reading->document, schema ? schema : parameter));
+        /* A header's example may well be a credential. */
+        json_object_set_new(
+            json_object_get(tool->sample, part), name,
+            text_equal(in, "header")
+                ? json_string(UNKNOWN_VALUE)
+                : schema_sample_new(reading->document, schema ? schema : parameter));
     }
 }
 

@@ -117,6 +117,7 @@ const char *schema_odd_id(json_t *document, json_t *schema)
 static json_t *example_new(const json_t *schema)
 {
     const json_t *offers[] = { json_object_get(schema, "const"), json_object_get(schema, "example"),
+                               json_array_get(json_object_get(schema, "examples"), 0),
                                json_object_get(schema, "default"),
                                json_array_get(json_object_get(schema, "enum"), 0) };
     for (size_t i = 0; i < COUNT(offers); i++) {
@@ -133,6 +134,51 @@ static json_t *example_new(const json_t *schema)
     return NULL;
 }
 
+/* A schema may list several types, as in ["integer", "null"]. */
+static bool has_type(const json_t *schema, const char *type)
+{
+    const json_t *types = json_object_get(schema, "type");
+    return jget_is(schema, "type", type) ||
+           (json_array_size(types) <= STEP_CAP && jarray_has(types, type));
+}
+
+static json_t *number_new(const json_t *schema)
+{
+    const json_t *above = json_object_get(schema, "exclusiveMinimum");
+    double least =
+        json_number_value(json_is_number(above) ? above : json_object_get(schema, "minimum"));
+    if (least < 1 || least > 1e15)
+        return json_integer(1);
+    json_int_t whole = (json_int_t)least;
+    return json_integer(whole +
+                        (json_is_number(above) || json_is_true(above) || (double)whole < least));
+}
+
+/* A probe's ${n} has nine digits. */
+static json_t *text_new(const json_t *schema)
+{
+    static const char *const formats[][2] = {
+        { "email", "probe-${n}@example.com" },   { "uuid", "00000000-0000-4000-8000-000${n}" },
+        { "uri", "https://example.com/${n}" },   { "date", "2040-01-01" },
+        { "date-time", "2040-01-01T00:00:00Z" },
+    };
+    for (size_t i = 0; i < COUNT(formats); i++)
+        if (jget_is(schema, "format", formats[i][0]))
+            return json_string(formats[i][1]);
+    const json_t *longest = json_object_get(schema, "maxLength");
+    bool fits = !json_object_get(schema, "pattern") &&
+                (!longest || json_number_value(longest) >= (double)strlen("probe-123456789"));
+    return json_string(fits ? "probe-${n}" : UNKNOWN_VALUE);
+}
+
+static bool is_sent(const struct walk *walk, const struct property *property)
+{
+    return property->required && !looks_like_key(property->name) &&
+           strnlen(property->name, EXAMPLE_CAP) < EXAMPLE_CAP &&
+           !jget_bool(property->schema, "readOnly") &&
+           !jget_bool(schema_resolve(walk->document, property->schema), "readOnly");
+}
+
 static json_t *sample_new(struct walk *walk, json_t *schema, int depth)
 {
     if (depth > SAMPLE_DEPTH || walk->steps++ >= STEP_CAP)
@@ -141,22 +187,21 @@ static json_t *sample_new(struct walk *walk, json_t *schema, int depth)
     json_t *sample = example_new(schema);
     if (sample)
         return sample;
-    if (jget_is(schema, "type", "integer") || jget_is(schema, "type", "number"))
-        return json_integer(1);
-    if (jget_is(schema, "type", "boolean"))
+    if (has_type(schema, "integer") || has_type(schema, "number"))
+        return number_new(schema);
+    if (has_type(schema, "boolean"))
         return json_false();
-    if (jget_is(schema, "type", "array"))
+    if (has_type(schema, "array"))
         return json_pack("[o]", sample_new(walk, json_object_get(schema, "items"), depth + 1));
     struct shape shape = { 0 };
     gather(walk, schema, &shape);
     if (!shape.count && first_alternative(schema))
         return sample_new(walk, first_alternative(schema), depth + 1);
-    if (!shape.count && !jget_is(schema, "type", "object"))
-        return json_string("probe-${n}");
+    if (!shape.count && !has_type(schema, "object"))
+        return text_new(schema);
     sample = json_object();
     for (size_t i = 0; i < shape.count; i++)
-        if (shape.items[i].required && !looks_like_key(shape.items[i].name) &&
-            strnlen(shape.items[i].name, EXAMPLE_CAP) < EXAMPLE_CAP)
+        if (is_sent(walk, &shape.items[i]))
             json_object_set_new(sample, shape.items[i].name,
                                 sample_new(walk, shape.items[i].schema, depth + 1));
     return sample;

@@ -6,6 +6,9 @@
 #include "support/buffer.h"
 #include "support/error.h"
 
+/* In a sample, what only the user can fill in. */
+#define UNKNOWN_VALUE "CHANGE-ME"
+
 enum address { ADDRESS_HTTP, ADDRESS_MCP, ADDRESS_GRAPHQL };
 
 /* Strings are the source's own text, in the sketch's pool. Only `route` is never NULL. */

@@ -88,6 +88,34 @@ def test_a_lookup_that_could_show_another_write_stays_undeclared(trap):
     assert [line for line in live(text) if "GET" in line] == ["http: GET /b/{id}"]
 
 
+def test_a_sample_keeps_to_its_schema(trap):
+    fields = {"id": {"type": "integer", "readOnly": True}, "a": {"type": "integer", "minimum": 50},
+              "b": {"type": ["number", "null"], "exclusiveMinimum": 2}, "c": {"format": "email"},
+              "d": {"format": "date"}, "e": {"examples": ["book"]}, "f": {"maxLength": 3}}
+    headers = [{"in": "header", "name": name, "required": True, "example": "s3cret"}
+               for name in ("Tenant", "Authorization")]
+    operation = {"parameters": headers, "requestBody": {"content": {"application/json": {
+        "schema": {"required": list(fields), "properties": fields}}}}}
+    spec = {"openapi": "3.1.0", "paths": {"/a": {"post": operation}}}
+    text = draft(trap, trap.file("api.json", json.dumps(spec)))
+    assert ('sample: {header: {Tenant: CHANGE-ME}, body: {a: 50, b: 3, '
+            'c: "probe-${n}@example.com", d: "2040-01-01", e: book, f: CHANGE-ME}}') in text
+    loads(trap, confirmed(text))
+
+
+@pytest.mark.parametrize("target", ["/openapi.json?key=s3cret", "/v3/api-docs", "/api/schema/"])
+def test_a_description_from_a_url(trap, upstream, target):
+    upstream.routes["GET " + target.partition("?")[0]] = lambda handler: handler.reply(200, SWAGGER)
+    text = draft(trap, upstream.url + target)
+    assert "http: POST /api/pets" in live(text) and "s3cret" not in text
+    assert [request.target for request in upstream.requests] == [target]
+
+
+def test_a_url_that_is_not_understood(trap, upstream):
+    assert_refused(trap.command("init", upstream.url + "/spec"), "MCP", "save that to a file")
+    assert_refused(trap.command("init", upstream.url[7:] + "/openapi.json"), "http://")
+
+
 def test_swagger_in_json(trap):
     text = draft(trap, trap.file("old.json", json.dumps(SWAGGER, indent="\t")))
     assert live(text)[1:] == ["hosts: [api.old.test]", "tools:", "post_api_pets:",
