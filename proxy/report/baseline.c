@@ -5,6 +5,7 @@
 #include "support/json.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 /* The parts of a report from 1, and its clean run, if it has one, at 0. */
 static json_t *part_at(const json_t *report, size_t at)
@@ -68,6 +69,11 @@ static json_t *parse(const struct buffer *text, const char *path, struct error *
 json_t *baseline_load(const char *path, const char *command, struct error *err)
 {
     struct buffer text = { 0 };
+    struct stat info;
+    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode)) {
+        error_format(err, "%s is a folder; name a report, such as %s/" REPORT_FILE, path, path);
+        return NULL;
+    }
     json_t *baseline = file_read(path, BASELINE_LIMIT, &text, err) ? parse(&text, path, err) : NULL;
     buffer_release(&text);
     if (!baseline || check(baseline, command, err))

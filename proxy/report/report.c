@@ -342,12 +342,29 @@ static json_t *member_values(json_t *object)
     return values;
 }
 
+/* The options that decide what is checked. A path, address or command may differ by machine. */
+static void add_checks(struct buffer *out, const json_t *options)
+{
+    static const struct {
+        const char *flag;
+        bool by_value;
+    } checks[] = { { "--upstream", false }, { "--seed", false },  { "--effects", false },
+                   { "--done-when", true }, { "--expect", true }, { "--error-text", true } };
+    for (size_t c = 0; c < COUNT(checks); c++)
+        for (size_t i = 0; i + 1 < json_array_size(options); i++)
+            if (text_equal(json_string_value(json_array_get(options, i)), checks[c].flag))
+                buffer_printf(out, " %s %s", checks[c].flag,
+                              checks[c].by_value ? json_string_value(json_array_get(options, i + 1))
+                                                 : "");
+}
+
 /* What the shards of one run have in common, as a digest. */
 static json_t *plan_digest(const struct archive *archive)
 {
     const struct review *review = archive->review;
     struct buffer text = { 0 };
     add_words(&text, json_object_get(review->run, "command"));
+    add_checks(&text, json_object_get(review->run, "options"));
     /* Each process masks a credential differently. */
     for (char *mask = text.data; mask && (mask = strstr(mask, "[redacted:"));)
         for (; *mask && *mask != ']'; mask++)

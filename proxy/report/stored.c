@@ -84,6 +84,39 @@ static const struct shard *first_with_plan(const struct stored *stored)
     return stored->shards;
 }
 
+/* For each tool, a sum over the payloads that the clean run sent it, and if asked their numbers. */
+static struct map payload_sums(const struct shard *shard, bool numbered)
+{
+    const struct intents *intents = &shard->archive->review->intents;
+    struct map sums = { 0 };
+    for (size_t i = 0; i < intents->count; i++) {
+        const struct attempt *write = intents->items[i].first;
+        struct digest number = digest_number(numbered ? intents->items[i].nth : 0);
+        map_put(&sums, write->tool->id,
+                map_get(&sums, write->tool->id) + (size_t)digest_pair(write->payload, number).low);
+    }
+    return sums;
+}
+
+/* A tool that got the same payloads in another order, or NULL. The shards' "call 1" is then not
+ * one write, so they would have tested some twice and others never. */
+static const char *reordered_tool(const struct shard *first, const struct shard *other)
+{
+    const struct intents *intents = &first->archive->review->intents;
+    struct map sums[] = { payload_sums(first, false), payload_sums(other, false),
+                          payload_sums(first, true), payload_sums(other, true) };
+    const char *name = NULL;
+    for (size_t i = 0; i < intents->count && !name; i++) {
+        const struct promises *tool = intents->items[i].first->tool;
+        if (map_get(&sums[0], tool->id) == map_get(&sums[1], tool->id) &&
+            map_get(&sums[2], tool->id) != map_get(&sums[3], tool->id))
+            name = tool->name;
+    }
+    for (size_t i = 0; i < COUNT(sums); i++)
+        map_release(&sums[i]);
+    return name;
+}
+
 static bool belong_together(const struct stored *stored, struct error *err)
 {
     const struct shard *first = first_with_plan(stored);
@@ -103,6 +136,12 @@ static bool belong_together(const struct stored *stored, struct error *err)
                              "%s and %s are shards of different runs: their commands, contracts, "
                              "options or clean runs' writes differ",
                              first->path, shard->path);
+        const char *tool = has_plan(shard) ? reordered_tool(first, shard) : NULL;
+        if (tool)
+            return error_set(err,
+                             "%s and %s saw the calls to %s in different orders, so their slices "
+                             "do not add up to the whole plan; run this agent without --shard",
+                             first->path, shard->path, tool);
         if (i && shard->index == shard[-1].index)
             return error_set(err,
                              "%s and %s are both shard %" JSON_INTEGER_FORMAT

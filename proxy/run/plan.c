@@ -3,6 +3,7 @@
 #include "proxy/report/doubts.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { EPISODE_CAP = 1000000 };
 
@@ -64,6 +65,26 @@ static void plan_write(const struct run_settings *settings, const struct tool *t
     }
 }
 
+static int by_name(const void *a, const void *b)
+{
+    const struct intent *left = *(const struct intent *const *)a;
+    const struct intent *right = *(const struct intent *const *)b;
+    int order = strcmp(left->first->tool->name, right->first->tool->name);
+    return order ? order : (left->nth > right->nth) - (left->nth < right->nth);
+}
+
+/* Writes made side by side arrive in any order, and every shard has to make the same plan. */
+static const struct intent **writes_in_order(const struct run_settings *settings,
+                                             const struct intents *intents)
+{
+    const struct intent **writes = xcalloc(intents->count + 1, sizeof(*writes));
+    for (size_t i = 0; i < intents->count; i++)
+        writes[i] = &intents->items[i];
+    if (settings->shards)
+        qsort(writes, intents->count, sizeof(*writes), by_name);
+    return writes;
+}
+
 struct planned *plan_new(const struct run_settings *settings, const struct review *review,
                          size_t *count, struct error *err)
 {
@@ -73,15 +94,18 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
         return NULL;
     struct fault fault = { .failures = settings->failures ? settings->failures : 1,
                            .lag = settings->lag };
-    for (; fault.target < review->intents.count && *count <= EPISODE_CAP; fault.target++) {
-        const struct intent *intent = &review->intents.items[fault.target];
+    const struct intent **writes = writes_in_order(settings, &review->intents);
+    for (size_t i = 0; writes[i] && *count <= EPISODE_CAP; i++) {
+        const struct intent *intent = writes[i];
         const struct trace *clean = &review->clean.trace;
         enum carrier carrier = clean->details[intent->first - clean->history.attempts].carrier;
+        fault.target = (size_t)(intent - review->intents.items);
         fault.tool = intent->first->tool->name;
         fault.nth = intent->nth;
         if (is_chosen(settings, intent))
             plan_write(settings, tool_of(intent->first->tool), carrier, fault, &plan, count);
     }
+    free(writes);
     if (*count > EPISODE_CAP) {
         free(plan);
         error_format(err, "the plan has over %d episodes; narrow it with --tool or --nth",

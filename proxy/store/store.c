@@ -140,7 +140,8 @@ static bool open_to_read(struct store *store, struct error *err)
     if (code || (code = mdb_txn_begin(store->env, NULL, MDB_RDONLY, &store->txn)) ||
         (code = mdb_dbi_open(store->txn, "meta", 0, &store->meta)) ||
         (code = mdb_get(store->txn, store->meta, &format_key, &format)))
-        return error_set(err, "%s is not a retrytrap trace (%s)", store->path, mdb_strerror(code));
+        return error_set(err, "%s is not a retrytrap trace (%s); name a result folder", store->path,
+                         mdb_strerror(code));
     uint64_t version = format.mv_size == 4 ? get_number(format.mv_data, 4) : 0;
     if (version != STORE_FORMAT)
         return error_set(err,

@@ -1,6 +1,7 @@
 """`report DIR...` merges the shards of a run."""
 
 import json
+import os
 import re
 import shutil
 
@@ -36,7 +37,7 @@ def safe(trap):
 
 def test_three_shards_give_the_report_of_one_run(trap):
     def agent():
-        return keeps_its_key() or retries_blindly()
+        return keeps_its_key() or retries_blindly("/tasks")
 
     command, worlds = trap.agent(agent), ("--world", "commit,late")
     whole = shard(trap, command, "whole", None, *worlds)
@@ -54,6 +55,32 @@ def test_three_shards_give_the_report_of_one_run(trap):
         article = re.search(f'<article id="episode-{episode["id"]}".*?</article>', page, re.S)[0]
         assert writes[0]["key"] in article  # a key is new in each run of the agent
     assert merged(trap, "1", "2", "3", "--baseline", "whole/report.json")[0] == PASSED
+
+
+def test_shards_agree_on_the_plan_though_writes_came_in_another_order(trap):
+    def agent():
+        return any(keeps_its_key(path, {"for": path}) for path in os.environ["ORDER"].split())
+
+    command = trap.agent(agent)
+    for number, order in ("1", "/a /b"), ("2", "/b /a"):
+        trap.env["ORDER"] = order
+        shard(trap, command, number, f"{number}/2", "--world", "fail", "--symptom", "500")
+    status, report = merged(trap, "1", "2")
+    assert status == PASSED
+    assert [(episode["tool"], episode["symptom"]) for episode in report["episodes"]] == [
+        (tool, symptom) for tool in ("POST /a", "POST /b") for symptom in ("reset", "500", "504")]
+
+
+def test_shards_that_numbered_one_tools_writes_differently_are_refused(trap):
+    def agent():
+        return any(keeps_its_key(body={"for": name}) for name in os.environ["ORDER"].split())
+
+    command = trap.agent(agent)
+    for out, which, order in ("1", "1/2", "a b"), ("2", "2/2", "b a"), ("varied", "2/2", "b c"):
+        trap.env["ORDER"] = order
+        shard(trap, command, out, which, "--world", "fail")
+    assert_refused(trap.command("report", "1", "2"), "POST /payments", "different orders")
+    assert merged(trap, "1", "varied")[0] == PASSED
 
 
 def test_a_missing_shard_is_named_and_is_no_pass(trap):
@@ -91,6 +118,23 @@ def test_a_repeated_shard_is_refused(trap, safe):
 def test_a_foreign_shard_is_refused(trap, safe, which, world, more, words):
     shard(trap, safe + more, "foreign", which, "--world", world)
     assert_refused(trap.command("report", "1", "foreign"), "foreign", words)
+
+
+@pytest.mark.parametrize("option, status", [
+    (("--done-when", "^"), UNJUDGED),
+    (("--effects", "echo 1"), UNJUDGED),
+    (("--expect", "POST /payments=1"), UNJUDGED),
+    (("--deadline", "5m", "--hold", "9s", "-j", "2"), PASSED),
+])
+def test_shards_may_differ_in_patience_but_not_in_what_they_check(trap, safe, option, status):
+    assert shard(trap, safe, "other", "2/2", "--world", "fail", *option)["verdict"] == "pass"
+    done = trap.command("report", "1", "other")
+    assert (done.returncode, "different runs" in done.stderr) == (status, status == UNJUDGED)
+
+
+def test_a_report_is_not_taken_for_a_folder_nor_a_folder_for_a_baseline(trap, safe):
+    assert_refused(trap.command("report", "1/report.json"), "1/report.json", "folder")
+    assert_refused(trap.command("report", "1", "--baseline", "2"), "2/report.json")
 
 
 def test_a_shard_whose_clean_run_failed_says_why(trap, safe):
