@@ -80,15 +80,17 @@ static bool serve(struct serving *serving, const struct run_settings *settings,
         return false;
     struct control *control =
         control_new(serving->loop.base, serving->stage, control_settings, err);
-    if (control) {
-        json_t *greeting = control_greeting(control);
-        json_object_set_new(greeting, "out", jstring(settings->folder));
-        json_dumpf(greeting, stdout, 0);
-        json_decref(greeting);
-        putchar('\n');
-        fflush(stdout);
-        loop_run(&serving->loop, interrupt, serving);
+    if (!control) {
+        stage_discard(serving->stage);
+        return false;
     }
+    json_t *greeting = control_greeting(control);
+    json_object_set_new(greeting, "out", jstring(settings->folder));
+    json_dumpf(greeting, stdout, 0);
+    json_decref(greeting);
+    putchar('\n');
+    fflush(stdout);
+    loop_run(&serving->loop, interrupt, serving);
     control_free(control);
     if (!stage_finish(serving->stage, &later) && !*err->message)
         *err = later;

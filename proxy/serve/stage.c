@@ -5,6 +5,7 @@
 #include "support/json.h"
 
 #include <event2/event.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 extern char **environ;
@@ -175,9 +176,17 @@ struct stage *stage_new(struct event_base *base, const struct run_settings *sett
     if ((stage->review = review_new(store, settings->contracts, stage->description, err)) &&
         store_commit(store, err) && add_scene(stage, (struct planned){ 0 }, NULL, err))
         return stage;
-    struct error unused;
-    stage_finish(stage, &unused);
+    stage_discard(stage);
     return NULL;
+}
+
+void stage_discard(struct stage *stage)
+{
+    struct error unused;
+    char *path = xformat("%s/" STORE_FILE, stage->settings->folder);
+    stage_finish(stage, &unused);
+    remove(path);
+    free(path);
 }
 
 bool stage_finish(struct stage *stage, struct error *err)

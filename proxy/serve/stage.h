@@ -15,6 +15,8 @@ struct stage *stage_new(struct event_base *base, const struct run_settings *sett
                         struct error *err);
 /* Closes the store. False and err if that could not be written. */
 bool stage_finish(struct stage *stage, struct error *err);
+/* Frees one that never served and removes its store, so that the folder can be used again. */
+void stage_discard(struct stage *stage);
 const struct fronts *stage_recording(const struct stage *stage);
 
 struct order {

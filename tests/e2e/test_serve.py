@@ -3,6 +3,7 @@
 import http.client
 import json
 import signal
+import socket
 from urllib.parse import urlsplit
 
 import jsonschema
@@ -220,6 +221,14 @@ def test_a_token_is_asked_for_and_kept_out_of_the_results(trap):
     assert send(server.control, "GET", "/healthz")[0] == 200
     server.stop()
     assert not any(b"correct-horse" in file.read_bytes() for file in trap.folder.glob("out/*"))
+
+
+@pytest.mark.parametrize("flag, value", [("--control-port", "{}"), ("--listen", "127.0.0.1:{}")])
+def test_a_port_in_use_does_not_use_up_the_result_folder(trap, flag, value):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        done = trap.command("serve", "--out", "out", flag, value.format(busy.getsockname()[1]))
+    assert_refused(done, "in use")
+    assert Serving(trap).stop()[0] == UNJUDGED
 
 
 def test_no_listening_off_loopback_without_a_token(trap):
