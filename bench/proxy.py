@@ -1,6 +1,6 @@
 """retrytrap serve beside nginx, haproxy and mitmproxy:  bench/proxy.py RETRYTRAP [PART...]
 
-Parts: peers, start, growth, tls, mcp, stream (default: all). Linux only, since it reads /proc.
+Parts: peers, start, episode, growth, tls, mcp, stream (default: all). It reads Linux's /proc.
 Each proxy is one process pinned to one core; wrk and the nginx upstream share another. Rounds are
 interleaved in shuffled order and ratios are taken within a round, because machines are noisy.
 """
@@ -211,6 +211,23 @@ def start(bench: Bench) -> None:
     print(f"\nStart to the first recorded write's answer: {spread(times)} ms")
 
 
+def episode(bench: Bench) -> None:
+    """A sweep of curl, beside as many runs of the same curl straight to the upstream."""
+    url, curl = f"http://127.0.0.1:{bench.port}", ["curl", "-s", "--noproxy", "*", "-d", "a=1"]
+    added = []
+    for _ in range(ROUNDS):
+        began = time.perf_counter()
+        report = subprocess.run([bench.binary, "run", "--json", "--upstream", url, "--symptom",
+                                 "reset", "--repeat", "25", "-j", "1", "--", *curl, "{url}/notes"],
+                                capture_output=True).stdout
+        swept = time.perf_counter()
+        runs = 1 + len(json.loads(report)["episodes"])
+        subprocess.run(["xargs", "-n", "1", *curl], input=f"{url}/notes\n" * runs, text=True,
+                       stdout=subprocess.DEVNULL, check=True)
+        added.append(((swept - began) - (time.perf_counter() - swept)) / runs * 1e3)
+    print(f"\nAdded to each episode of `run`, with its report: {spread(added)} ms")
+
+
 def growth(bench: Bench) -> None:
     proxies, stored = pair(bench), 0
     print(f"\nGrowth\n{'stored calls':>12} {'CPU us':>7} {'/ nginx':>8} {'heap MiB':>9}")
@@ -249,7 +266,7 @@ def scratch_folder() -> Iterator[None]:
 
 
 def main(binary: str, *names: str) -> None:
-    parts = {part.__name__: part for part in (peers, start, growth, tls, mcp, stream)}
+    parts = {part.__name__: part for part in (peers, start, episode, growth, tls, mcp, stream)}
     binary = str(Path(binary).resolve())
     for name in names or parts:
         with scratch_folder(), contextlib.ExitStack() as stack:
