@@ -170,14 +170,24 @@ size_t utf8_length(const char *data, size_t len)
     return overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : size;
 }
 
+/* The C1 controls, and those that reorder the rest of a line: U+202A-202E and U+2066-2069. */
+static bool is_wide_control(const char *character, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)character;
+    if (size == 2)
+        return bytes[0] == 0xc2 && bytes[1] < 0xa0;
+    return size == 3 && bytes[0] == 0xe2 &&
+           ((bytes[1] == 0x80 && bytes[2] >= 0xaa && bytes[2] <= 0xae) ||
+            (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9));
+}
+
 char *text_printable(const char *data, size_t len)
 {
     struct buffer out = { 0 };
     for (size_t at = 0; at < len;) {
         unsigned char byte = (unsigned char)data[at];
         size_t size = utf8_length(data + at, len - at);
-        bool c1_control = size == 2 && byte == 0xc2 && (unsigned char)data[at + 1] < 0xa0;
-        if (!size || byte < ' ' || byte == 0x7f || c1_control) {
+        if (!size || byte < ' ' || byte == 0x7f || is_wide_control(data + at, size)) {
             buffer_printf(&out, "\\x%02x", byte);
             at++;
         } else {

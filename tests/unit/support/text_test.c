@@ -90,6 +90,7 @@ static const struct text_case printables[] = {
       "a\xc3\xa9\xe4\xb8\xad\xf0\x9f\x98\x80" },
     { "controls", "\x1b[2J\r\n\x7f", "\\x1b[2J\\x0d\\x0a\\x7f" },
     { "a C1 control", "\xc2\x9b", "\\xc2\\x9b" },
+    { "changes of direction", "\xe2\x80\xae\xe2\x80\xac", "\\xe2\\x80\\xae\\xe2\\x80\\xac" },
     { "a cut letter", "\xe4\xb8", "\\xe4\\xb8" },
     { "a broken letter", "\xc3(", "\\xc3(" },
     { "overlong forms", "\xc0\xaf\xe0\x80\xaf", "\\xc0\\xaf\\xe0\\x80\\xaf" },
