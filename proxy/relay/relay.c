@@ -1,7 +1,7 @@
 #include "proxy/relay/state.h"
 
 #include "contracts/lookup.h"
-#include "proxy/store/trace.h"
+#include "proxy/store/attempt.h"
 #include "support/clock.h"
 #include "support/json.h"
 

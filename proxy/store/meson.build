@@ -1,5 +1,7 @@
 sources += files(
+  'attempt.c',
   'journal.c',
+  'leftovers.c',
   'mask.c',
   'mask_fields.c',
   'mask_names.c',

@@ -1,7 +1,6 @@
 #include "proxy/store/trace.h"
 
 #include "contracts/lookup.h"
-#include "contracts/value.h"
 #include "proxy/store/notes.h"
 #include "support/json.h"
 
@@ -12,7 +11,6 @@
 /* A lookup is read against this many of the latest writes that lack a clear answer. Older ones get
  * no evidence from it, which can cost a permission but never grant one. */
 enum { WATCHED_CAP = 256 };
-enum { TRAITS_CAP = 256, TRAITS_DEPTH = 8 };
 
 const char *const ending_names[] = {
     [ENDING_DONE] = "done", [ENDING_UNRESOLVED] = "unresolved", [ENDING_RUNNING] = "running", NULL
@@ -56,48 +54,6 @@ static void open_call_free(struct open_calls *list, struct open_call *open)
     free(open);
 }
 
-static void add_traits(struct traits *traits, struct digest name, json_t *value, int depth)
-{
-    const char *key;
-    size_t index;
-    json_t *member;
-    if (!value || traits->count >= TRAITS_CAP || depth > TRAITS_DEPTH)
-        return;
-    if (json_is_object(value)) {
-        json_object_foreach (value, key, member)
-            add_traits(traits, digest_pair(name, digest_text(key)), member, depth + 1);
-    } else if (json_is_array(value)) {
-        json_array_foreach (value, index, member)
-            add_traits(traits, name, member, depth + 1);
-    } else {
-        char *text = value_text(value);
-        *ARRAY_PUSH(traits->items, traits->count) = digest_pair(name, digest_text(text)).high;
-        free(text);
-    }
-}
-
-static struct traits traits_of(struct call *write)
-{
-    struct traits traits = { 0 };
-    *ARRAY_PUSH(traits.items, traits.count) = digest_text(call_path(write)).high;
-    add_traits(&traits, digest_number(SOURCE_QUERY), call_part(write, SOURCE_QUERY), 0);
-    add_traits(&traits, digest_number(SOURCE_BODY), call_part(write, SOURCE_BODY), 0);
-    /* A partial list would show differences that are not there. */
-    if (traits.count >= TRAITS_CAP)
-        traits.count = 0;
-    traits_sort(&traits);
-    return traits;
-}
-
-enum carrier carrier_of(const struct message *request)
-{
-    const char *name = message_header(request, CARRIER_HEADER);
-    int carrier = name ? word_index(carrier_names, name) : -1;
-    if (carrier >= 0)
-        return carrier;
-    return text_equal(request->method, MCP_METHOD) ? CARRIER_MCP_STDIO : CARRIER_HTTP;
-}
-
 static struct open_call *find_open(const struct reading *reading, uint64_t id)
 {
     size_t slot = map_get(&reading->slots_by_id, digest_number(id));
@@ -125,28 +81,6 @@ static void add_open(struct reading *reading, struct open_call *open)
     TAILQ_INSERT_HEAD(&reading->open, open, link);
     reading->open_count++;
     add_slot(reading, open);
-}
-
-struct attempt attempt_of(struct call *write, struct moment sent)
-{
-    return (struct attempt){ .tool = &write->tool->promises,
-                             .payload = call_payload(write),
-                             .identity = call_identity(write),
-                             .key = call_key_digest(write),
-                             .nested = message_header(write->request, WITHIN_HEADER),
-                             .sent = sent,
-                             .answered = NEVER };
-}
-
-static void read_notes(struct attempt *attempt, const struct message *request)
-{
-    const char *scope = message_header(request, SCOPE_NOTE);
-    attempt->scope = scope ? strtoull(scope, NULL, 16) : 0;
-    attempt->place = attempt->tool->id.high ^ digest_text(request->target).high;
-    if (message_header(request, UNKNOWN_NOTE))
-        attempt->payload = attempt->identity = (struct digest){ 0 };
-    if (message_header(request, HIDDEN_KEY_NOTE))
-        attempt->key = (struct digest){ 0 };
 }
 
 static uint64_t identity_lacked(struct call *write)
@@ -177,12 +111,8 @@ static void read_request(struct reading *reading, struct record *record)
     }
     open->at_tool =
         treatment == TREAT_PASS || treatment == TREAT_WITHHOLD || treatment == TREAT_HOLD;
-    struct attempt attempt = attempt_of(open->call, open->sent);
+    struct attempt attempt = attempt_in_full(open->call, open->sent);
     attempt.call = record->order;
-    if (open->imported)
-        read_notes(&attempt, open->request);
-    else
-        attempt.traits = traits_of(open->call);
     attempt.faulted = treatment_is_fault(treatment);
     attempt.fate = open->at_tool && treatment != TREAT_HOLD ? FATE_UNKNOWN : FATE_NOT_RUN;
     size_t count = open->attempt = trace->history.attempt_count;
@@ -210,42 +140,6 @@ static enum fate fate_of(struct call *write, const struct record *reply)
     return answer == ANSWER_SUCCESS ? FATE_ACCEPTED : FATE_REJECTED;
 }
 
-static void note_leftover(struct reading *reading, struct attempt *attempt, const char *effect_id)
-{
-    struct leftovers *leftovers = reading->leftovers;
-    uint32_t trace = reading->trace->id;
-    if (digest_present(attempt->key)) {
-        struct digest both = digest_pair(attempt->key, attempt->effect);
-        size_t first = map_get(&leftovers->keyed, both);
-        if (first == NOWHERE)
-            map_put(&leftovers->keyed, both, trace);
-        attempt->inherited = first != NOWHERE && first != trace;
-    }
-    /* An id of the clean run under a new key is a stub's constant, and names no effect. */
-    size_t owner = map_get(&leftovers->effects, attempt->effect);
-    if (trace != CLEAN_TRACE && owner != NOWHERE && digest_present(attempt->key) &&
-        !attempt->inherited && !attempt->tool->idempotent)
-        attempt->effect_unsure = true;
-    if (trace == CLEAN_TRACE) {
-        map_put(&leftovers->effects, attempt->effect, trace);
-        map_put(&leftovers->clean, attempt->payload, leftovers->id_count);
-        *ARRAY_PUSH(leftovers->ids, leftovers->id_count) = xstrdup(effect_id);
-    }
-}
-
-/* "Exists already" or "is gone", said of what the clean run made or removed. */
-static void note_acceptance(struct reading *reading, struct attempt *attempt,
-                            const struct message *reply)
-{
-    struct map *accepted = &reading->leftovers->accepted;
-    int status = reply ? reply->status : 0;
-    if (reading->trace->id == CLEAN_TRACE && attempt->fate == FATE_ACCEPTED)
-        map_put(accepted, attempt->payload, CLEAN_TRACE);
-    else if (reading->trace->id != CLEAN_TRACE &&
-             (status == 404 || status == 409 || status == 410 || status == 422))
-        attempt->inherited = map_get(accepted, attempt->payload) != NOWHERE;
-}
-
 /* Each process of a server may count from 1, so the same id from two of them proves nothing. */
 static bool came_from_another_process(struct reading *reading, struct digest effect,
                                       const struct message *reply)
@@ -267,7 +161,7 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
     reading->trace->details[open->attempt].mocked = reply->delivery == DELIVERY_MOCKED;
     attempt->fate = fate_of(open->call, reply);
     if (reading->leftovers && reply->delivery == DELIVERY_ANSWERED)
-        note_acceptance(reading, attempt, reply->message);
+        leftovers_note_answer(reading->leftovers, reading->trace->id, attempt, reply->message);
     if (attempt->fate != FATE_ACCEPTED || !reply->message)
         return;
     free(open->effect_id);
@@ -279,7 +173,7 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
         if (came_from_another_process(reading, attempt->effect, reply->message))
             attempt->effect_unsure = true;
         else if (reading->leftovers && !message_header(reply->message, INSTANCE_HEADER))
-            note_leftover(reading, attempt, open->effect_id);
+            leftovers_note_effect(reading->leftovers, reading->trace->id, attempt, open->effect_id);
     }
 }
 
@@ -328,12 +222,12 @@ static void read_sighting(struct reading *reading, const struct open_call *looku
         .sight = lookup_sight(lookup->call, shown->message, write->call, ran, write->effect_id),
         .unhidden = shown->view == VIEW_UNHIDDEN && attempt->faulted,
     };
-    size_t old = reading->leftovers && reading->trace->id != CLEAN_TRACE
-                     ? map_get(&reading->leftovers->clean, attempt->payload)
-                     : NOWHERE;
-    sighting.inherited = old != NOWHERE && sighting.sight != SIGHT_FOUND &&
-                         lookup_sight(lookup->call, shown->message, write->call, true,
-                                      reading->leftovers->ids[old]) == SIGHT_FOUND;
+    const char *old = reading->leftovers && reading->trace->id != CLEAN_TRACE
+                          ? leftovers_clean_effect(reading->leftovers, attempt->payload)
+                          : NULL;
+    sighting.inherited =
+        old && sighting.sight != SIGHT_FOUND &&
+        lookup_sight(lookup->call, shown->message, write->call, true, old) == SIGHT_FOUND;
     *ARRAY_PUSH(history->sightings, history->sighting_count) = sighting;
 }
 
@@ -479,15 +373,4 @@ void trace_release(struct trace *trace)
     free(trace->details);
     json_decref(trace->end);
     *trace = (struct trace){ 0 };
-}
-
-void leftovers_release(struct leftovers *leftovers)
-{
-    map_release(&leftovers->keyed);
-    map_release(&leftovers->clean);
-    map_release(&leftovers->accepted);
-    map_release(&leftovers->effects);
-    for (size_t i = 0; i < leftovers->id_count; i++)
-        free(leftovers->ids[i]);
-    free(leftovers->ids);
 }

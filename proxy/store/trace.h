@@ -1,7 +1,8 @@
 /* Reads one stored trace through the contracts, into the plain facts that the judge takes. */
 #pragma once
 
-#include "contracts/call.h"
+#include "proxy/store/attempt.h"
+#include "proxy/store/leftovers.h"
 #include "proxy/store/store.h"
 
 enum { IDENTITY_BITS = 64 };
@@ -19,17 +20,6 @@ struct attempt_detail {
     size_t outer;             /* the attempt that a nested one was made for, or NOWHERE */
 };
 
-/* The effects that earlier traces made on an upstream that nothing resets. */
-struct leftovers {
-    struct map keyed;             /* key and effect together, to the trace that first had them */
-    struct map clean;             /* payload, to an index of `ids` */
-    struct map accepted, effects; /* the payloads and effects of the clean run */
-    char **ids;                   /* effect ids of the clean run */
-    size_t id_count;
-};
-
-void leftovers_release(struct leftovers *leftovers);
-
 struct trace {
     uint32_t id;
     struct history history;         /* an attempt's `call` is the order of its request's record */
@@ -43,11 +33,6 @@ struct trace {
 bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
                 struct leftovers *leftovers, struct trace *trace, struct error *err);
 void trace_release(struct trace *trace);
-
-/* What a stored request travelled on. */
-enum carrier carrier_of(const struct message *request);
-/* The agent's side of a write that has just been sent. */
-struct attempt attempt_of(struct call *write, struct moment sent);
 
 /* The names that an end note's "ending" has. */
 extern const char *const ending_names[];

@@ -1,0 +1,83 @@
+#include "proxy/store/attempt.h"
+
+#include "contracts/value.h"
+#include "proxy/store/notes.h"
+#include "proxy/store/record.h"
+
+#include <stdlib.h>
+
+enum { TRAITS_CAP = 256, TRAITS_DEPTH = 8 };
+
+enum carrier carrier_of(const struct message *request)
+{
+    const char *name = message_header(request, CARRIER_HEADER);
+    int carrier = name ? word_index(carrier_names, name) : -1;
+    if (carrier >= 0)
+        return carrier;
+    return text_equal(request->method, MCP_METHOD) ? CARRIER_MCP_STDIO : CARRIER_HTTP;
+}
+
+struct attempt attempt_of(struct call *write, struct moment sent)
+{
+    return (struct attempt){ .tool = &write->tool->promises,
+                             .payload = call_payload(write),
+                             .identity = call_identity(write),
+                             .key = call_key_digest(write),
+                             .nested = message_header(write->request, WITHIN_HEADER),
+                             .sent = sent,
+                             .answered = NEVER };
+}
+
+static void add_traits(struct traits *traits, struct digest name, json_t *value, int depth)
+{
+    const char *key;
+    size_t index;
+    json_t *member;
+    if (!value || traits->count >= TRAITS_CAP || depth > TRAITS_DEPTH)
+        return;
+    if (json_is_object(value)) {
+        json_object_foreach (value, key, member)
+            add_traits(traits, digest_pair(name, digest_text(key)), member, depth + 1);
+    } else if (json_is_array(value)) {
+        json_array_foreach (value, index, member)
+            add_traits(traits, name, member, depth + 1);
+    } else {
+        char *text = value_text(value);
+        *ARRAY_PUSH(traits->items, traits->count) = digest_pair(name, digest_text(text)).high;
+        free(text);
+    }
+}
+
+static struct traits traits_of(struct call *write)
+{
+    struct traits traits = { 0 };
+    *ARRAY_PUSH(traits.items, traits.count) = digest_text(call_path(write)).high;
+    add_traits(&traits, digest_number(SOURCE_QUERY), call_part(write, SOURCE_QUERY), 0);
+    add_traits(&traits, digest_number(SOURCE_BODY), call_part(write, SOURCE_BODY), 0);
+    /* A partial list would show differences that are not there. */
+    if (traits.count >= TRAITS_CAP)
+        traits.count = 0;
+    traits_sort(&traits);
+    return traits;
+}
+
+static void read_notes(struct attempt *attempt, const struct message *request)
+{
+    const char *scope = message_header(request, SCOPE_NOTE);
+    attempt->scope = scope ? strtoull(scope, NULL, 16) : 0;
+    attempt->place = attempt->tool->id.high ^ digest_text(request->target).high;
+    if (message_header(request, UNKNOWN_NOTE))
+        attempt->payload = attempt->identity = (struct digest){ 0 };
+    if (message_header(request, HIDDEN_KEY_NOTE))
+        attempt->key = (struct digest){ 0 };
+}
+
+struct attempt attempt_in_full(struct call *write, struct moment sent)
+{
+    struct attempt attempt = attempt_of(write, sent);
+    if (message_header(write->request, SOURCE_NOTE))
+        read_notes(&attempt, write->request);
+    else
+        attempt.traits = traits_of(write);
+    return attempt;
+}

@@ -1,0 +1,23 @@
+/* The effects that earlier traces made on an upstream that nothing resets. Starts zeroed. */
+#pragma once
+
+#include "simulator/history.h"
+#include "support/message.h"
+
+struct leftovers {
+    struct map keyed;             /* key and effect together, to the trace that first had them */
+    struct map clean;             /* payload, to an index of `ids` */
+    struct map accepted, effects; /* the payloads and effects of the clean run */
+    char **ids;                   /* effect ids of the clean run */
+    size_t id_count;
+};
+
+/* Each learns from an attempt of this trace, and marks it if it met what another trace left.
+ * `reply` may be NULL. */
+void leftovers_note_answer(struct leftovers *leftovers, uint32_t trace, struct attempt *attempt,
+                           const struct message *reply);
+void leftovers_note_effect(struct leftovers *leftovers, uint32_t trace, struct attempt *attempt,
+                           const char *effect_id);
+/* The id of the effect that this payload had in the clean run, or NULL. */
+const char *leftovers_clean_effect(const struct leftovers *leftovers, struct digest payload);
+void leftovers_release(struct leftovers *leftovers);
