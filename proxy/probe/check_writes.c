@@ -14,9 +14,9 @@ static const struct defect key_ignored = {
     "store each key with its reply and give that reply again, or remove key from the contract"
 };
 static const struct defect key_forgotten = {
-    "key_not_honoured", "restart",
-    "an agent that reconnects starts a new server process, so its retry duplicates the effect",
-    "keep keys on disk or in a database, or remove key from the contract"
+    "key_not_honoured", "reconnect",
+    "an agent that reconnects gets a new session or process, so its retry duplicates the effect",
+    "keep keys outside the session, on disk for a stdio server, or remove key from the contract"
 };
 static const struct defect raced = {
     "key_not_honoured", "race",
@@ -120,7 +120,7 @@ static struct result two_effects(const struct subject *subject, const struct def
 }
 
 static struct result judge_repeat(struct subject *subject, const struct batch *batch,
-                                  bool restarted)
+                                  bool reconnected)
 {
     const struct tool *tool = subject->tool;
     const struct sent *last = last_of(batch);
@@ -128,9 +128,9 @@ static struct result judge_repeat(struct subject *subject, const struct batch *b
     const struct quote reply = quote_reply(subject->prober, last);
     bool rejects = tool->key.repeat == REPEAT_REJECT;
     if (tally.observed && tally.effects > 1)
-        return two_effects(subject, restarted ? &key_forgotten : &key_ignored,
-                           restarted ? "the same key and payload, sent to two processes in turn,"
-                                     : "the same key and payload, sent twice,",
+        return two_effects(subject, reconnected ? &key_forgotten : &key_ignored,
+                           reconnected ? "the same key and payload, sent again after a reconnect,"
+                                       : "the same key and payload, sent twice,",
                            batch);
     if (tally.unfair)
         return unsettled(subject, "the repeat", tally.unfair);
@@ -160,7 +160,7 @@ struct result check_repeat(struct subject *subject)
 
 /* A new process that counts from 1 cannot give the first id by chance, since the old one had made
  * other effects before. */
-struct result check_restart(struct subject *subject)
+struct result check_reconnect(struct subject *subject)
 {
     struct batch batch = { 0 };
     const struct recipe recipe = recipe_new(subject);

@@ -24,8 +24,8 @@ struct result {
 
 /* check_writes.c */
 struct result check_repeat(struct subject *subject);
-/* As check_repeat, with a new process of the stdio server for the repeat. */
-struct result check_restart(struct subject *subject);
+/* As check_repeat, with a new MCP session for the repeat, and so a new stdio process. */
+struct result check_reconnect(struct subject *subject);
 struct result check_mismatch(struct subject *subject);
 struct result check_scope(struct subject *subject, struct selector scope);
 struct result check_idempotent(struct subject *subject);

@@ -184,8 +184,8 @@ static void check_all(struct probing *probing, struct subject *subject)
         check_copies(probing, subject);
     check_lookups(probing, subject);
     /* Last, since a new process may give ids that earlier records have. */
-    if (tool->key.at.name && !probing->prober.settings->peer)
-        add_case(probing, tool, tool, "same key after a restart", check_restart(subject));
+    if (tool->key.at.name && text_equal(tool->method, MCP_METHOD))
+        add_case(probing, tool, tool, "same key after a reconnect", check_reconnect(subject));
     assume(probing, true, "each effect shows as its own id in a reply, or as a record in a list");
     assume(probing, tool->not_executed_count,
            "not_executed holds; a probe cannot cause those statuses");

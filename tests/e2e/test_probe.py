@@ -15,6 +15,9 @@ from e2e.harness import FINDINGS, PASSED, UNJUDGED, assert_mentions, assert_refu
 
 SAMPLE = 'sample: {body: {amount: 5, order: "o-${n}"}}'
 FORMS = ["text", "json", "junit", "markdown", "html"]
+KEYED_NOTE = """
+    note: {mcp: create_note, key: {at: body.idempotency_key, mismatch: replay},
+           sample: {body: {title: Hello}}}"""
 TOOLS = """
     pay:
       http: POST /pay
@@ -288,13 +291,25 @@ def test_mcp(trap, upstream, transport, quirks, status):
 
 
 def test_a_stdio_server_that_keeps_its_keys_in_memory_fails(trap):
-    contract = trap.contract("""
-        note: {mcp: create_note, key: {at: body.idempotency_key, mismatch: replay},
-               sample: {body: {title: Hello}}}""")
+    contract = trap.contract(KEYED_NOTE)
     server = ["sh", "-c", ': >ledger; exec "$@"', "sh",
               sys.executable, "-S", Path(mcp_server.__file__), "ledger", "counts_from_1"]
     assert broken(probe(trap, *contract, "--", *server, status=FINDINGS)) == {
-        ("note: same key after a restart", "key_not_honoured", "restart")}
+        ("note: same key after a reconnect", "key_not_honoured", "reconnect")}
+
+
+def test_a_server_that_keeps_its_keys_in_the_session_fails(trap, upstream):
+    def post(handler):
+        if json.loads(handler.received.body)["method"] == "initialize":
+            tools.ledger.write_text("")
+        serve(handler)
+
+    tools = mcp_server.Tools(trap.file("ledger", ""), [])
+    mcp_server.serve_http(upstream, tools)
+    serve, upstream.routes["POST /rpc"] = upstream.routes["POST /rpc"], post
+    report = probe(trap, *trap.contract(KEYED_NOTE), "--upstream", upstream.url + "/rpc",
+                   status=FINDINGS)
+    assert broken(report) == {("note: same key after a reconnect", "key_not_honoured", "reconnect")}
 
 
 def test_an_mcp_key_that_cannot_be_sent_is_no_finding(trap):
