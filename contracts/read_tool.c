@@ -74,7 +74,7 @@ static bool check_fields_fit_role(struct reader *reader, const struct draft *dra
             return reader_fail(reader, field, "%s is for lookups, and %s has no looks_up",
                                tool_field_names[i], tool->name);
         const char *reason = tool->role == ROLE_LOOKUP    ? "it has looks_up"
-                             : method_reads(tool->method) ? "its method only reads"
+                             : method_reads(tool->method) ? "its method only reads, unlike GET|POST"
                                                           : "it has read: true";
         return reader_fail(reader, field, "%s is for writes, and %s is not one: %s",
                            tool_field_names[i], tool->name, reason);

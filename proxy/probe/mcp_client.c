@@ -104,7 +104,10 @@ static void on_trouble(void *context, const char *sentence)
 static void on_timeout(evutil_socket_t fd, short what, void *context)
 {
     (void)fd, (void)what;
-    on_trouble(context, "the MCP server did not answer before --timeout ran out");
+    struct mcp_client *client = context;
+    char *sentence = stdio_server_silence(client->server);
+    on_trouble(client, sentence);
+    free(sentence);
 }
 
 static bool ask_stdio(struct mcp_client *client, struct error *err)

@@ -238,6 +238,15 @@ void stdio_server_stop(struct stdio_server *server)
     start_grace(server);
 }
 
+char *stdio_server_silence(const struct stdio_server *server)
+{
+    char *what = xformat("did not answer before --timeout ran out%s%s",
+                         server->misdeed ? ", and " : "", server->misdeed ? server->misdeed : "");
+    char *sentence = sentence_of(server, what);
+    free(what);
+    return sentence;
+}
+
 bool stdio_server_runs(const struct stdio_server *server)
 {
     return server->runs;

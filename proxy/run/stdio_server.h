@@ -36,6 +36,9 @@ void stdio_server_end_input(struct stdio_server *server);
 /* Ends its input, and kills it if it has not exited a moment later. */
 void stdio_server_stop(struct stdio_server *server);
 
+/* The sentence for a server that has not answered in time, which the caller frees. */
+char *stdio_server_silence(const struct stdio_server *server);
+
 bool stdio_server_runs(const struct stdio_server *server);
 bool stdio_server_was_asked(const struct stdio_server *server);
 const struct buffer *stdio_server_stderr(const struct stdio_server *server);

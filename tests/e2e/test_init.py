@@ -221,6 +221,12 @@ def test_a_server_that_dies(trap):
     assert_refused(done, "status 3", "out of cheese")
 
 
+def test_a_server_that_never_answers(trap):
+    script = "echo Listening on $0; echo out of $1 >&2; exec sleep 60"
+    done = trap.command("init", "--timeout", "2s", "--", "sh", "-c", script, "3000", "cheese")
+    assert_refused(done, "--timeout ran out", '"Listening on 3000" on stdout', "out of cheese")
+
+
 @pytest.mark.parametrize("quirks", [[], ["sse"]])
 def test_http_server(trap, upstream, quirks):
     mcp_server.serve_http(upstream, mcp_server.Tools(trap.file("ledger", ""), quirks))
