@@ -319,7 +319,7 @@ static void run_library(struct parser *parser, struct bytes *input)
         parser->chunk_left -= used;
     else if (parser->part != IN_BODY)
         check_head(parser, input->data, input->data + used);
-    else if (parser->http.flags & F_CHUNKED)
+    else if (trailing || parser->http.flags & F_CHUNKED) /* a trailer can clear that flag */
         check_chunk_lines(parser, input->data, input->data + used, trailing);
     /* Such a request has no blank line to wait for. */
     if (parser->http.http_major == 0 && parser->http.http_minor == 9)

@@ -74,7 +74,7 @@ static json_t *rerun_json(const struct review *review, const struct planned *epi
         return json_null();
     buffer_add_text(&out, "retrytrap run");
     add_words(&out, json_object_get(review->run, "options"));
-    if (review->intents.count > 1) {
+    if (review->intents.count > 1 && fault->tool) {
         buffer_add_text(&out, " --tool ");
         shell_quote(&out, fault->tool);
         buffer_printf(&out, " --nth %u", fault->nth);
@@ -375,8 +375,8 @@ static json_t *plan_digest(const struct archive *archive)
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
         const struct fault *fault = &archive->journal.episodes[i].fault;
         if (!archive->journal.episodes[i].follow_up)
-            buffer_printf(&text, "\n%s %u %d %d %u %u", fault->tool, fault->nth, fault->world,
-                          fault->symptom, fault->failures, fault->lag);
+            buffer_printf(&text, "\n%s %u %d %d %u %u", fault->tool ? fault->tool : "", fault->nth,
+                          fault->world, fault->symptom, fault->failures, fault->lag);
     }
     uint64_t digest = digest_of(text.data, text.len).high;
     buffer_release(&text);
