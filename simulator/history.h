@@ -45,6 +45,9 @@ struct traits {
     size_t count;
 };
 
+/* An object in a list has the traits that it would have as a whole payload, each XOR this. */
+#define TRAIT_LISTED UINT64_C(0x20)
+
 void traits_sort(struct traits *traits);
 bool traits_have(const struct traits *traits, uint64_t trait);
 
@@ -55,9 +58,9 @@ struct attempt {
     /* Each includes the tool, and is absent when the call has none. */
     struct digest payload, identity, key;
     struct traits traits; /* owned by the history */
+    uint64_t place;       /* a hash of its tool and address */
     /* Recorded traffic only, in which the payload is absent where it is not known. */
     uint64_t scope; /* equal payloads link only within one */
-    uint64_t place; /* a hash of its tool and address */
 
     /* The agent's side. */
     struct moment sent;

@@ -154,31 +154,47 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     }
 }
 
-/* Where a tool's payloads vary by themselves, a step done twice does not show as an equal write. */
+/* Where a tool's payloads vary by themselves, a step done twice does not show as an equal write.
+ * An idempotent one does no harm, unless it goes to a new address. */
 static void judge_extra_writes(const struct sitting *sitting)
 {
     struct verdict *verdict = sitting->verdict;
-    struct map varying = { 0 };
+    struct map varying = { 0 }, places = { 0 };
     for (size_t i = 0; i < verdict->linking.operation_count; i++) {
         const struct operation *operation = &verdict->linking.operations[i];
+        if (!operation->attempt_count)
+            continue;
+        const struct attempt *write = &sitting->history->attempts[operation->first];
+        struct digest place = digest_number(write->place);
+        bool harmless = operation->tool->idempotent && map_get(&places, place) != NOWHERE;
+        if (operation->tool->idempotent)
+            map_put(&places, place, i);
         if (operation->by_position)
             map_put(&varying, operation->tool->group, i);
         if (operation->intent == NOWHERE && operation->first > verdict->attempt &&
-            verdict->outcomes[i].effects.count && !operation->tool->idempotent &&
+            verdict->outcomes[i].effects.count && !harmless &&
             map_get(&varying, operation->tool->group) != NOWHERE &&
-            !digest_present(sitting->history->attempts[operation->first].identity))
+            !digest_present(write->identity))
             doubt(verdict, DOUBT_REDONE, i);
     }
     map_release(&varying);
+    map_release(&places);
 }
 
 /* Whether the write has every field of the other. One trait is the path, and may differ. */
-static bool carries_on(const struct attempt *write, const struct attempt *other)
+static bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed)
 {
     size_t shared = 0;
     for (size_t i = 0; i < other->traits.count; i++)
-        shared += traits_have(&write->traits, other->traits.items[i]);
+        shared += traits_have(&write->traits, other->traits.items[i] ^ listed);
     return shared && shared + 1 >= other->traits.count;
+}
+
+/* Whether the write is the faulted one again, a batch that holds it, or an item of its batch. */
+static bool carries_on(const struct attempt *write, const struct attempt *faulted)
+{
+    return has_fields(write, faulted, 0) || has_fields(write, faulted, TRAIT_LISTED) ||
+           has_fields(faulted, write, TRAIT_LISTED);
 }
 
 /* An unexpected write of the faulted payload may be a retry at another address, unless a contract

@@ -87,7 +87,7 @@ enum evidence evidence_before(const struct history *history, size_t attempt, uin
     return best;
 }
 
-enum key_use key_use_of(const struct attempt *first, const struct attempt *retry)
+static enum key_use key_use_of(const struct attempt *first, const struct attempt *retry)
 {
     if (!digest_present(first->key))
         return digest_present(retry->key) ? KEY_ADDED : KEY_ABSENT;

@@ -13,7 +13,6 @@ enum evidence evidence_before(const struct history *history, size_t attempt, uin
 /* The sightings of one attempt. */
 const struct sighting *sightings_of(const struct history *history, size_t attempt, size_t *count);
 
-enum key_use key_use_of(const struct attempt *first, const struct attempt *retry);
 /* `first` is the earliest attempt that may have run. */
 enum basis retry_basis(enum evidence evidence, const struct attempt *first,
                        const struct attempt *retry);

@@ -28,7 +28,8 @@ struct attempt attempt_of(struct call *write, struct moment sent)
                              .answered = NEVER };
 }
 
-static void add_traits(struct traits *traits, struct digest name, json_t *value, int depth)
+static void add_traits(struct traits *traits, struct digest name, uint64_t listed, json_t *value,
+                       int depth)
 {
     const char *key;
     size_t index;
@@ -37,23 +38,28 @@ static void add_traits(struct traits *traits, struct digest name, json_t *value,
         return;
     if (json_is_object(value)) {
         json_object_foreach (value, key, member)
-            add_traits(traits, digest_pair(name, digest_text(key)), member, depth + 1);
+            add_traits(traits, digest_pair(name, digest_text(key)), listed, member, depth + 1);
     } else if (json_is_array(value)) {
         json_array_foreach (value, index, member)
-            add_traits(traits, name, member, depth + 1);
+            if (json_is_object(member))
+                add_traits(traits, digest_number(SOURCE_BODY), listed ^ TRAIT_LISTED, member,
+                           depth + 1);
+            else
+                add_traits(traits, name, listed, member, depth + 1);
     } else {
         char *text = value_text(value);
-        *ARRAY_PUSH(traits->items, traits->count) = digest_pair(name, digest_text(text)).high;
+        *ARRAY_PUSH(traits->items, traits->count) =
+            digest_pair(name, digest_text(text)).high ^ listed;
         free(text);
     }
 }
 
-static struct traits traits_of(struct call *write)
+static struct traits traits_of(struct call *write, uint64_t path)
 {
     struct traits traits = { 0 };
-    *ARRAY_PUSH(traits.items, traits.count) = digest_text(call_path(write)).high;
-    add_traits(&traits, digest_number(SOURCE_QUERY), call_part(write, SOURCE_QUERY), 0);
-    add_traits(&traits, digest_number(SOURCE_BODY), call_part(write, SOURCE_BODY), 0);
+    *ARRAY_PUSH(traits.items, traits.count) = path;
+    add_traits(&traits, digest_number(SOURCE_QUERY), 0, call_part(write, SOURCE_QUERY), 0);
+    add_traits(&traits, digest_number(SOURCE_BODY), 0, call_part(write, SOURCE_BODY), 0);
     /* A partial list would show differences that are not there. */
     if (traits.count >= TRAITS_CAP)
         traits.count = 0;
@@ -75,9 +81,12 @@ static void read_notes(struct attempt *attempt, const struct message *request)
 struct attempt attempt_in_full(struct call *write, struct moment sent)
 {
     struct attempt attempt = attempt_of(write, sent);
-    if (message_header(write->request, SOURCE_NOTE))
+    if (message_header(write->request, SOURCE_NOTE)) {
         read_notes(&attempt, write->request);
-    else
-        attempt.traits = traits_of(write);
+        return attempt;
+    }
+    uint64_t path = digest_text(call_path(write)).high;
+    attempt.place = attempt.tool->id.high ^ path;
+    attempt.traits = traits_of(write, path);
     return attempt;
 }

@@ -24,6 +24,19 @@ def test_a_finished_step_done_again_is_no_pass_though_its_payload_varies(trap, u
     assert_mentions(run.episodes[0]["unknown"], "POST /notes", "done again")
 
 
+def test_a_put_done_again_is_harmless_only_at_the_same_address(trap):
+    def agent(fresh):
+        key = name = new_key()
+        for _job in range(2):
+            call("PUT", f"/files/{new_key() if fresh else name}", {"text": new_key()})
+            if post("/mails", {"text": "hello"}, key=key):
+                return 0
+        return 1
+
+    for fresh, status in (True, UNJUDGED), (False, PASSED):
+        trap.run(partial(agent, fresh), "--tool", "POST /mails", "--world", "commit").expect(status)
+
+
 def test_ids_that_count_per_parent_still_show_a_duplicate(trap, upstream):
     def agent():
         run = new_key()
@@ -171,6 +184,17 @@ def test_a_fallback_to_another_address_is_no_pass(trap):
             legacy: {{http: POST /legacy, effect: {effect}}}""")).expect(status)
 
 
+def test_a_batch_sent_again_item_by_item_is_no_pass(trap):
+    def agent(alert):
+        rows = [{"name": name, "phones": [{"kind": "home"}]} for name in ("ann", "bo")]
+        if not post("/imports", {"rows": rows}):
+            for row in rows:
+                post("/people", {"name": row["name"], "failed": True} if alert else row)
+
+    for alert, status in (False, UNJUDGED), (True, PASSED):
+        trap.run(partial(agent, alert), "--world", "commit").expect(status)
+
+
 def test_a_tool_with_a_comma_can_be_named(trap):
     agent = partial(retries_blindly, "/notes/red,green")
     tool = trap.run(agent, "--world", "commit").episodes[0]["tool"]
@@ -180,6 +204,6 @@ def test_a_tool_with_a_comma_can_be_named(trap):
 def test_an_unused_contract_and_a_link_past_the_proxy_are_remarked(trap, upstream):
     upstream.routes["POST /notes"] = lambda handler: handler.reply(
         201, {"id": new_key(), "comments": f"{upstream.url}/comments"})
-    run = trap.run(retries_blindly, "--world", "fail", *trap.contract("note: {http: POST /v1/notes}"),
-                   on=upstream, count=uncounted)
+    contract = trap.contract("note: {http: POST /v1/notes}")
+    run = trap.run(retries_blindly, "--world", "fail", *contract, on=upstream, count=uncounted)
     assert_mentions(" ".join(run.report["remarks"]), "no tool of the contract", "round the proxy")

@@ -3,7 +3,8 @@
  *     a key=1 lost; look weak missing; wait 5; a key=1; quit
  *
  * A write is its payload's name ("-" for none), then any of:
- *     key=K  id=IDENTITY  fx=EFFECT_ID  has=TRAITS (a letter each)
+ *     key=K  id=IDENTITY  fx=EFFECT_ID  at=ADDRESS
+ *     has=TRAITS (a letter each; a capital is that field in an item of a list)
  *     on=TOOL (for this write and those after it)
  *     one of the `courses` below, where the default is a success
  *     open (answered only after the last step), outwaited, inherited, rejected (by the tool),
@@ -108,6 +109,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
     write.identity = script_digest(tool, 'i', step_value(step, "id="));
     write.key = script_digest(tool, 'k', step_value(step, "key="));
     write.effect = script_digest(tool, 'e', step_value(step, "fx="));
+    write.place = script_digest(tool, 'a', step_value(step, "at=")).high;
     write.answered = step_answered(step);
     write.outwaited = step_has(step, "outwaited");
     write.inherited = step_has(step, "inherited");
