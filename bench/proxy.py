@@ -56,7 +56,8 @@ UPSTREAM = """server {{
   }}
   location /big {{ root {folder}; sendfile on; }}
 }}"""
-NGINX_PROXY = """upstream tool {{ server 127.0.0.1:{to}; keepalive 64; keepalive_requests 100000000; }}
+NGINX_PROXY = """
+upstream tool {{ server 127.0.0.1:{to}; keepalive 64; keepalive_requests 100000000; }}
 server {{
   listen 127.0.0.1:{port};
   location / {{

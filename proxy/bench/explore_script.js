@@ -1,6 +1,6 @@
 // Puts the simulator's rows into words. It decides nothing itself. The radio buttons hold all the
 // state and are never rebuilt, so a change of language keeps every selection.
-/* global document, HTMLElement, HTMLInputElement, localStorage, navigator */
+/* global document, HTMLElement, HTMLInputElement */
 
 /** @typedef {{effects: number, duplicate: boolean, omission: boolean, unresolved: boolean,
  *             exact: boolean}} Outcome */

@@ -28,7 +28,7 @@ struct origin *upstream_new(const struct arguments *arguments, struct event_base
     const char *host = origin_host(origin);
     if (!origin_is_loopback(origin) && !is_allowed(arguments, host)) {
         error_format(err,
-                     "%s is not on this machine, and a sweep makes real duplicates there; if "
+                     "%s is not on this machine, and a test makes real duplicates there; if "
                      "it is a test system, add --allow-remote %s",
                      host, host);
         origin_free(origin);

@@ -67,20 +67,21 @@ static void describe_layers(const struct hearing *hearing, struct buffer *senten
 {
     const struct trace *trace = &hearing->trace;
     const struct linking *linking = &hearing->verdict.linking;
-    const struct attempt *outer = NULL, *previous = NULL;
-    size_t outers = 0, keys = 0;
+    const struct attempt *previous = NULL;
+    size_t outer = NOWHERE, outers = 0, keys = 0;
     for (size_t i = linking->operations[hearing->verdict.operation].first; i != NOWHERE;
          i = linking->placements[i].next) {
         const struct attempt *write = &trace->history.attempts[i];
-        outers += outer_of(trace, i) && outer_of(trace, i) != outer;
-        outer = outer_of(trace, i) ? outer_of(trace, i) : outer;
+        size_t around = trace->details[i].outer;
+        outers += around != NOWHERE && around != outer;
+        outer = around != NOWHERE ? around : outer;
         keys +=
             digest_present(write->key) && (!previous || !digest_equal(previous->key, write->key));
         previous = write;
     }
-    if (outer)
+    if (outers)
         buffer_printf(sentence, ", from %zu call%s to %s", outers, plural(outers),
-                      outer->tool->name);
+                      trace->history.attempts[outer].tool->name);
     if (keys > 1)
         buffer_printf(sentence, ", under %zu keys", keys);
 }

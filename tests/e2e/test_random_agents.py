@@ -113,6 +113,6 @@ def test_a_sweep_gives_the_same_verdicts_on_a_busy_machine(trap, upstream, host)
     verdicts = []
     for _ in range(int(os.environ.get("SWEEPS", 2))):
         run = trap.run(host.command, *contract, on=upstream, reset=False, symptom="reset,504")
-        verdicts.append([{**episode, "findings": [finding["code"] for finding in episode["findings"]]}
+        verdicts.append([{**episode, "findings": [found["code"] for found in episode["findings"]]}
                          for episode in run.expect(FINDINGS, unknown=None).report["episodes"]])
         assert verdicts[-1] == verdicts[0]
