@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contracts/call.h"
+#include "proxy/inject/fault.h"
 
 /* What a stored request travelled on. */
 enum carrier carrier_of(const struct message *request);
