@@ -44,7 +44,7 @@ json_t *jformat(const char *format, ...)
 
 json_t *jparse(const char *data, size_t len)
 {
-    size_t bom = len >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t bom = bom_length(data, len);
     return len ? json_loadb(data + bom, len - bom, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL) : NULL;
 }
 

@@ -31,6 +31,15 @@ const char *text_find(const char *data, size_t len, const char *needle, size_t n
     return NULL;
 }
 
+char *text_replace(const char *text, const char *mark, const char *value)
+{
+    struct buffer out = { 0 };
+    for (const char *at; (at = strstr(text, mark)); text = at + strlen(mark))
+        buffer_printf(&out, "%.*s%s", (int)(at - text), text, value);
+    buffer_add_text(&out, text);
+    return buffer_take(&out);
+}
+
 const char *plural(size_t count)
 {
     return count == 1 ? "" : "s";

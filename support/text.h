@@ -19,6 +19,13 @@ bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 /* The first place of needle in the bytes, or NULL. */
 const char *text_find(const char *data, size_t len, const char *needle, size_t needle_len);
+/* A copy with `value` in place of each `mark`. */
+char *text_replace(const char *text, const char *mark, const char *value);
+/* The length of the UTF-8 byte order mark that the bytes start with, or 0. */
+static inline size_t bom_length(const char *data, size_t len)
+{
+    return len >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
 /* "" for one, else "s". */
 const char *plural(size_t count);
 

@@ -49,8 +49,7 @@ static void offer_placeholder(struct cursor cursor, const char *placeholder)
 /* Commands differ in their formats, and each names its own in its help. */
 static void offer_formats(struct cursor cursor, const struct option_row *row, const char *ending)
 {
-    static const char *const names[] = { FORMATS(AS_NAME) NULL };
-    for (const char *const *name = names; *name; name++)
+    for (const char *const *name = format_names; *name; name++)
         if (strstr(row->help, *name))
             offer(cursor, *name, ending, NULL);
 }

@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const char *const format_names[] = { FORMATS(AS_NAME) NULL };
+const char *const format_names[] = { FORMATS(AS_NAME) NULL };
 
 void print_problem(const char *message)
 {
@@ -152,13 +152,19 @@ static bool add_file(struct output *output, const char *value, struct error *err
     return true;
 }
 
-bool output_open(struct output *output, const struct arguments *arguments, struct error *err)
+bool read_output_format(const struct arguments *arguments, enum format *out, struct error *err)
 {
     int format = argument(arguments, "json") ? FORMAT_JSON : FORMAT_TEXT;
+    bool ok = argument_choice(arguments, "format", format_names, &format, err);
+    *out = ok ? (enum format)format : FORMAT_TEXT;
+    return ok;
+}
+
+bool output_open(struct output *output, const struct arguments *arguments, struct error *err)
+{
     *output = (struct output){ .agent = argument(arguments, "agent") };
-    if (!argument_choice(arguments, "format", format_names, &format, err))
+    if (!read_output_format(arguments, &output->format, err))
         return false;
-    output->format = format;
     char **values = argument_words(arguments, "report");
     bool ok = true;
     for (char **value = values; ok && value && *value; value++)

@@ -25,6 +25,9 @@ json_t *result_report_new(const char *folder, struct error *err);
     X(FORMAT_MARKDOWN, "markdown") \
     X(FORMAT_HTML, "html")
 enum format { FORMATS(AS_ENUM) };
+extern const char *const format_names[];
+/* The format that --json or --format asks for; text with neither. */
+bool read_output_format(const struct arguments *arguments, enum format *out, struct error *err);
 
 struct output_file {
     enum format format;

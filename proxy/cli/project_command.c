@@ -90,16 +90,13 @@ static void take_turn(const struct job *job, struct tally *tally)
 
 static bool read_format(const struct jobs *jobs, enum format *out, struct error *err)
 {
-    static const char *const names[] = { FORMATS(AS_NAME) NULL };
-    int format = argument(jobs->typed, "json") ? FORMAT_JSON : FORMAT_TEXT;
-    if (!argument_choice(jobs->typed, "format", names, &format, err))
+    if (!read_output_format(jobs->typed, out, err))
         return false;
-    *out = format;
-    return jobs->count == 1 || (format != FORMAT_JUNIT && format != FORMAT_HTML) ||
+    return jobs->count == 1 || (*out != FORMAT_JUNIT && *out != FORMAT_HTML) ||
            error_set(err,
                      "--format %s prints one agent's report; choose one with --agent, or use "
                      "--report %s=FILE with {agent} in the file's name",
-                     names[format], names[format]);
+                     format_names[*out], format_names[*out]);
 }
 
 static int each_agent(const struct arguments *arguments, struct error *err)

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define AGENT_MARK "{agent}"
+#define NAME_MARK "{agent}"
 
 static bool is_run(const struct jobs *jobs)
 {
@@ -84,15 +84,6 @@ static const char *anchored_value(struct jobs *jobs, const struct given_option *
     return value;
 }
 
-static const char *with_name(struct jobs *jobs, const char *value, const char *name)
-{
-    struct buffer out = { 0 };
-    for (const char *mark; (mark = strstr(value, AGENT_MARK)); value = mark + strlen(AGENT_MARK))
-        buffer_printf(&out, "%.*s%s", (int)(mark - value), value, name);
-    buffer_add_text(&out, value);
-    return keep(jobs, buffer_take(&out));
-}
-
 /* `sharers` is how many agents the value is for. */
 static bool add(struct jobs *jobs, struct job *job, const struct option_row *row, const char *value,
                 size_t sharers, struct error *err)
@@ -100,11 +91,11 @@ static bool add(struct jobs *jobs, struct job *job, const struct option_row *row
     /* With one baseline for two agents, an old finding of one would excuse a new one of the
      * other. */
     bool is_own = text_equal(row->name, "report") || text_equal(row->name, "baseline");
-    if (is_own && sharers > 1 && !strstr(value, AGENT_MARK))
+    if (is_own && sharers > 1 && !strstr(value, NAME_MARK))
         return error_set(err, "--%s: each agent needs a file of its own; put %s in the file's name",
-                         row->name, AGENT_MARK);
+                         row->name, NAME_MARK);
     if (is_own)
-        value = with_name(jobs, value, job->agent->name);
+        value = keep(jobs, text_replace(value, NAME_MARK, job->agent->name));
     if (text_equal(row->name, "out") && *value)
         value = keep(jobs, xformat("%s/%s", value, job->agent->name));
     return arguments_add(&job->arguments, row, value, err);

@@ -10,7 +10,7 @@
 #include <limits.h>
 
 /* The first of enum format. */
-static const char *const format_names[] = { "text", "json", NULL };
+static const char *const ledger_formats[] = { "text", "json", NULL };
 
 /* The report's entry for an episode, or for the clean run. Lent. NULL and err if it has none. */
 static json_t *find_part(const json_t *report, unsigned id, struct error *err)
@@ -78,7 +78,7 @@ int keys_command(const struct arguments *arguments, struct error *err)
 {
     const struct terminal terminal = terminal_of(stdout);
     int format = FORMAT_TEXT;
-    if (!argument_choice(arguments, "format", format_names, &format, err))
+    if (!argument_choice(arguments, "format", ledger_formats, &format, err))
         return STATUS_UNKNOWN;
     struct archive *archive = archive_open(arguments->operands[0], err);
     json_t *ledger = archive ? ledger_new(archive, err) : NULL;

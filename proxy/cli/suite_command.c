@@ -69,7 +69,7 @@ static json_t *masked_settings(const struct buffer *bytes)
 
 static bool is_one_object(const struct buffer *bytes, struct error *err)
 {
-    size_t bom = text_starts(buffer_text(bytes), "\xef\xbb\xbf") ? 3 : 0;
+    size_t bom = bom_length(bytes->data, bytes->len);
     json_error_t problem;
     json_t *value =
         json_loadb(buffer_text(bytes) + bom, bytes->len - bom, JSON_ALLOW_NUL, &problem);

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define URL_MARK "{url}"
 /* The folder holds a Unix socket, whose whole path must fit in about 100 bytes. */
 enum { LONGEST_TMPDIR = 60 };
 
@@ -33,17 +32,6 @@ struct agent {
     bool restarts;
     struct error restart_error;
 };
-
-static char *with_url(const char *word, const char *url)
-{
-    struct buffer out = { 0 };
-    for (const char *mark; (mark = strstr(word, URL_MARK)); word = mark + strlen(URL_MARK)) {
-        buffer_add(&out, word, (size_t)(mark - word));
-        buffer_add_text(&out, url);
-    }
-    buffer_add_text(&out, word);
-    return buffer_take(&out);
-}
 
 void agent_set(void *context, const char *name, const char *value)
 {
@@ -174,7 +162,8 @@ bool agent_start(struct agent *agent, const char *url, struct error *err)
     size_t count = 0;
     for (const char *const *word = settings->command; *word; word++) {
         bool is_self = !count && settings->program && text_equal(*word, "retrytrap");
-        *ARRAY_PUSH(agent->argv, count) = with_url(is_self ? settings->program : *word, url);
+        *ARRAY_PUSH(agent->argv, count) =
+            text_replace(is_self ? settings->program : *word, "{url}", url);
     }
     (void)ARRAY_PUSH(agent->argv, count);
     return agent_redeliver(agent, err);
@@ -207,7 +196,7 @@ static bool read_claim_file(const char *path, bool *done, struct error *err)
     int claim = -1;
     char *rest = NULL;
     if (file_read(path, 4096, &text, err) && text.len) {
-        char *start = text.data + (text_starts(text.data, "\xef\xbb\xbf") ? 3 : 0);
+        char *start = text.data + bom_length(text.data, text.len);
         const char *word = strtok_r(start, " \t\r\n", &rest);
         claim = word && !strtok_r(NULL, " \t\r\n", &rest) ? word_index(claims, word) : -1;
     }

@@ -93,8 +93,7 @@ static void mask_header(const struct scan *scan, struct edits *edits, struct hea
 static void mask_body(const struct scan *scan, struct edits *edits, const struct message *message,
                       struct span body)
 {
-    if (span_starts(body, "\xef\xbb\xbf"))
-        body.start += 3;
+    body.start += bom_length(body.start, span_len(body));
     const char *first = skip_while(body.start, body.end, " \t\r\n");
     /* The bytes outrank the label, as they do when payloads are compared. */
     if (first < body.end && (*first == '{' || *first == '[' || *first == '"'))
