@@ -165,7 +165,10 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
                       "spans two tools",
                       draft->tool);
     else if (tool->idempotent || retry->key_use == KEY_PAYLOAD_CHANGED)
-        buffer_add_text(fix, "build the request once, and send that same request on every retry");
+        buffer_printf(fix, "build the request once, and send that same request on every retry%s",
+                      tool->idempotent ? "; if what changed does no harm, such as a timestamp, "
+                                         "name it under `ignore` in a contract"
+                                       : "");
     else if (tool->keys == KEYS_IGNORED)
         buffer_printf(fix,
                       "%s takes no key, so retry only when the tool has said that the request "

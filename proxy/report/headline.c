@@ -77,6 +77,38 @@ static void add_sweep(struct buffer *out, const json_t *report)
         buffer_add_text(out, "no episode was run");
 }
 
+static void add_names(struct buffer *out, const char *const *names, unsigned mask)
+{
+    for (unsigned i = 0; mask >> i; i++)
+        if (mask & BIT(i))
+            buffer_printf(out, "%s%s", names[i], mask >> (i + 1) ? ", " : "");
+}
+
+/* The codes of a part's findings that would fail the run but for --fail-on. */
+static unsigned waived_in(const json_t *part)
+{
+    unsigned codes = 0;
+    size_t index;
+    json_t *finding;
+    json_array_foreach (json_object_get(part, "findings"), index, finding)
+        if (finding_standing(finding) == STANDING_NOTED)
+            codes |= bit_of(finding_names, jget_text(finding, "code"));
+    return codes & FAILING_FINDINGS;
+}
+
+static void add_waived(struct buffer *out, const json_t *report)
+{
+    unsigned codes = waived_in(json_object_get(report, "clean"));
+    size_t index;
+    json_t *part;
+    json_array_foreach (report_parts(report), index, part)
+        codes |= waived_in(part);
+    if (!codes)
+        return;
+    buffer_add_text(out, "; because of --fail-on, these do not fail the run: ");
+    add_names(out, finding_names, codes);
+}
+
 char *headline_new(const json_t *report)
 {
     struct buffer out = { 0 }, counts = { 0 };
@@ -95,14 +127,8 @@ char *headline_new(const json_t *report)
                       jget_int(shard, "index"), jget_int(shard, "count"));
     if (!jget_bool(report, "complete"))
         buffer_add_text(&out, "; the run is incomplete");
+    add_waived(&out, report);
     return buffer_take(&out);
-}
-
-static void add_names(struct buffer *out, const char *const *names, unsigned mask)
-{
-    for (unsigned i = 0; mask >> i; i++)
-        if (mask & BIT(i))
-            buffer_printf(out, "%s%s", names[i], mask >> (i + 1) ? ", " : "");
 }
 
 char *covered_new(const json_t *report, size_t writes)

@@ -63,19 +63,24 @@ void text_finding(const struct terminal *terminal, const json_t *finding)
     terminal_labelled(terminal, "fix", jget_text(finding, "fix"));
 }
 
-/* Where in the input the group's cases are, the most telling one first. */
+/* Where in the input the group's cases are, the most telling one first, and each place once. */
 static void print_places(const struct terminal *terminal, const struct group *group)
 {
+    struct map seen = { 0 };
     size_t count = 0, index;
     json_t *place;
     for (size_t i = 0; i <= group->part_count; i++) {
         const json_t *part = i ? group->parts[i - 1] : group->part;
-        if (i && part == group->part)
-            continue;
-        json_array_foreach (json_object_get(part, "where"), index, place)
+        json_array_foreach (json_object_get(part, "where"), index, place) {
+            const char *text = json_string_value(place);
+            if (!text || map_get(&seen, digest_text(text)) != NOWHERE)
+                continue;
+            map_put(&seen, digest_text(text), count);
             if (count++ < MOST_PLACES)
-                terminal_labelled(terminal, count == 1 ? "at" : "", json_string_value(place));
+                terminal_labelled(terminal, count == 1 ? "at" : "", text);
+        }
     }
+    map_release(&seen);
     if (count > MOST_PLACES)
         fprintf(terminal->file, "         and %zu more, which " REPORT_FILE " lists\n",
                 count - MOST_PLACES);

@@ -42,6 +42,9 @@ def test_known_findings_pass_and_are_still_shown(trap, baseline):
     assert ElementTree.parse(trap.folder / "r.xml").getroot().get("failures") == "0"
     for name in ("r.xml", "r.txt", "r.html", "r.md"):
         assert_mentions((trap.folder / name).read_text(), "duplicate", "known from the baseline")
+    text = (trap.folder / "r.txt").read_text()
+    assert "PASS  no new failure since the baseline; in all, 4 of 4" in text
+    assert "--fail-on" not in text
     # An excused report is itself a baseline, and the stored run is still judged afresh.
     assert trap.command("report", "out", "--baseline", "out/report.json").returncode == PASSED
     assert trap.command("report", "out").returncode == FINDINGS

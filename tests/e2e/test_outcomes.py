@@ -39,6 +39,19 @@ def test_fail_on_chooses_what_fails(trap, upstream, agent, codes, status):
     trap.run(agent, "--fail-on", codes, "--world", "commit", on=upstream).expect(status)
 
 
+@pytest.mark.parametrize("agent, codes, waived", [
+    (retries_blindly, "lost", "unsupported_retry, duplicate"),
+    (retries_blindly, "duplicate", "unsupported_retry"),
+    (retries_blindly, "+unresolved", ""),
+    (gives_up, "lost", ""),
+])
+def test_the_headline_says_what_fail_on_let_through(trap, agent, codes, waived):
+    text = trap.command("run", "--fail-on", codes, "--world", "commit", "--symptom", "504",
+                        "--", *trap.agent(agent)).stdout
+    [headline] = [line for line in text.splitlines() if line.startswith(("PASS", "FAIL"))]
+    assert headline.partition("because of --fail-on, these do not fail the run: ")[2] == waived
+
+
 def test_work_after_the_recovery_is_not_forgotten(trap, upstream):
     def agent():
         key = new_key()

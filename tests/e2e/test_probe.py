@@ -197,6 +197,15 @@ def test_what_cannot_be_seen_is_unknown(trap, upstream, defects, sample, case, w
     assert_mentions(unknown(report)[case], words)
 
 
+def test_checks_of_one_tool_name_its_place_once(trap, upstream):
+    Till(upstream, "no_id")
+    report = probe_till(trap, upstream, "--report", "text=r.txt", status=UNJUDGED)
+    places = [(case["unknown"], *case["where"]) for case in report["cases"] if case["unknown"]]
+    assert len(places) > len(set(places))
+    text = (trap.folder / "r.txt").read_text()
+    assert sum(text.count(place) for place in {place for _, place in places}) == len(set(places))
+
+
 @pytest.mark.parametrize("page, noted", [(2, True), (None, False)])
 def test_a_list_that_never_reaches_the_race_is_noted(trap, upstream, page, noted):
     till = Till(upstream)
