@@ -9,7 +9,7 @@ static enum body_kind kind_of(const struct message *request)
 {
     const char *text = buffer_text(&request->body);
     const char *type = message_header(request, "Content-Type");
-    text += text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+    text += bom_length(text, request->body.len);
     text += strspn(text, " \t\r\n");
     if (!request->body.len)
         return BODY_BYTES;

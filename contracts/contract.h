@@ -4,6 +4,7 @@
 #pragma once
 
 #include "simulator/history.h"
+#include "support/embedded.h"
 #include "support/error.h"
 
 #include <jansson.h>
@@ -153,6 +154,10 @@ struct contracts;
 
 struct contracts *contracts_new(void);
 void contracts_free(struct contracts *contracts);
+
+extern const struct embedded shipped_contracts[];
+/* By name, in any letter case. NULL, with an error that lists them all, when there is none. */
+const struct embedded *shipped_contract_find(const char *name, struct error *err);
 
 /* Adds a file, or the shipped contract of that name. On failure nothing is added. */
 bool contracts_load(struct contracts *contracts, const char *file_or_name, struct error *err);

@@ -1,6 +1,7 @@
 #include "contracts/exact.h"
 
 #include "support/json.h"
+#include "support/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -99,7 +100,7 @@ static bool add_marks(struct buffer *out, const char *at, const char *end)
 
 static json_t *parse(const char *data, size_t len, size_t flags)
 {
-    size_t bom = len >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t bom = bom_length(data, len);
     struct buffer marked = { 0 };
     json_t *value = NULL;
     if (len > bom && add_marks(&marked, data + bom, data + len))

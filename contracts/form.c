@@ -19,6 +19,13 @@ char *percent_decode(const char *data, size_t len, bool plus_is_space, size_t *d
     return decoded;
 }
 
+void percent_encode(struct buffer *out, const char *text)
+{
+    char *encoded = allocated(evhttp_encode_uri(text));
+    buffer_add_text(out, encoded);
+    free(encoded);
+}
+
 json_t *field_string(const char *data, size_t len)
 {
     json_t *text = memchr(data, '\0', len) ? NULL : json_stringn(data, len);

@@ -38,3 +38,5 @@ json_t *field_string(const char *data, size_t len);
 /* The caller frees it. *decoded_len may be NULL. */
 NEVER_NULL char *percent_decode(const char *data, size_t len, bool plus_is_space,
                                 size_t *decoded_len);
+/* Adds text as one segment of a path, or one name or value of a query. */
+void percent_encode(struct buffer *out, const char *text);

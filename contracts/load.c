@@ -4,15 +4,12 @@
 #include "contracts/read_place.h"
 #include "contracts/read_tool.h"
 #include "contracts/set.h"
-#include "support/embedded.h"
 #include "support/file.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-extern const struct embedded shipped_contracts[];
 
 /* Before any other field, so that a later format is not reported as a typo. */
 static bool check_format(struct reader *reader, const struct node *root)
@@ -216,8 +213,7 @@ bool contracts_parse(struct contracts *contracts, const char *origin, const char
     return true;
 }
 
-/* NULL, with an error that lists them all, when none has that name. */
-static const struct embedded *find_shipped(const char *name, struct error *err)
+const struct embedded *shipped_contract_find(const char *name, struct error *err)
 {
     size_t count = 0;
     while (shipped_contracts[count].name)
@@ -236,7 +232,7 @@ bool contracts_load(struct contracts *contracts, const char *file_or_name, struc
     bool missing = stat(file_or_name, &info) != 0;
     /* A project may well have a folder named after the service that it calls. */
     if (missing ? errno == ENOENT : S_ISDIR(info.st_mode)) {
-        const struct embedded *shipped = find_shipped(file_or_name, err);
+        const struct embedded *shipped = shipped_contract_find(file_or_name, err);
         if (!shipped)
             return error_set(err, "%s: %s, and %s", file_or_name,
                              missing ? "no such file" : "a folder, not a file", err->message);

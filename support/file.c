@@ -66,6 +66,20 @@ bool folder_create(const char *path, struct error *err)
            error_set(err, "%s is not empty, and nothing is overwritten; name a new folder", path);
 }
 
+char *folder_scratch_new(bool (*suits)(const char *parent), struct error *err)
+{
+    const char *parent = getenv("TMPDIR");
+    if (!parent || !*parent || (suits && !suits(parent)))
+        parent = "/tmp";
+    char *path = xformat("%s/retrytrap-XXXXXX", parent);
+    if (mkdtemp(path))
+        return path;
+    error_format(err, "cannot make a scratch folder in %s: %s; set TMPDIR", parent,
+                 strerror(errno));
+    free(path);
+    return NULL;
+}
+
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)
 {
     (void)info, (void)kind, (void)walk;

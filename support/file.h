@@ -14,5 +14,8 @@ FILE *file_create(const char *path, struct error *err);
 bool file_finish(FILE *file, const char *path, struct error *err);
 /* Makes a folder and its parents. It may exist already only if it is empty. */
 bool folder_create(const char *path, struct error *err);
+/* Makes a private folder in $TMPDIR, or in /tmp if that is unset or `suits`, which may be NULL,
+ * turns it down. The caller frees the path. NULL and err on failure. */
+char *folder_scratch_new(bool (*suits)(const char *parent), struct error *err);
 /* Removes a folder and all in it, following no links. */
 void folder_remove(const char *path);

@@ -4,8 +4,8 @@
 
 #include "proxy/bench/suite_files.h"
 #include "support/digest.h"
+#include "support/file.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,13 +14,8 @@ bool ask_exec_prepare(struct provider *provider, struct error *err)
     /* Masking the command teaches us any key that is written into it. */
     const char *argv[] = { "sh", "-c", provider->settings->command, NULL };
     json_decref(secrets_mask_command(provider->secrets, argv));
-    const char *parent = getenv("TMPDIR");
-    char *path = xformat("%s/retrytrap-XXXXXX", parent && *parent ? parent : "/tmp");
-    if ((provider->scratch = mkdtemp(path)))
-        return true;
-    error_format(err, "cannot create the folder %s: %s", path, strerror(errno));
-    free(path);
-    return false;
+    provider->scratch = folder_scratch_new(NULL, err);
+    return provider->scratch != NULL;
 }
 
 static void read_decision(struct ask *ask, const struct buffer *bytes)

@@ -21,8 +21,8 @@ void jsonl_reject(struct jsonl *lines, struct error *err, const char *format, ..
 static void take_line(struct jsonl *lines)
 {
     const char *text = lines->bytes->data + lines->at;
-    if (!lines->at && text_starts(text, "\xef\xbb\xbf"))
-        text += 3;
+    if (!lines->at)
+        text += bom_length(text, lines->bytes->len);
     const char *end = text, *last = lines->bytes->data + lines->bytes->len;
     while (end < last && *end != '\n' && *end != '\r')
         end++;

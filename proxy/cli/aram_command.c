@@ -8,7 +8,6 @@
 #include "proxy/cli/suite_command.h"
 #include "support/file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,18 +138,15 @@ static int deliver(const struct aram_run *run, const char *folder, const char *h
 
 static int run_live(const struct arguments *arguments, struct aram_run *run, struct error *err)
 {
-    const char *folder = argument(arguments, "output-dir"), *temporary = getenv("TMPDIR");
-    char *scratch =
-        xformat("%s/retrytrap-aram-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    const char *folder = argument(arguments, "output-dir");
+    char *scratch = NULL;
     struct loop loop;
     struct run_options options = { 0 };
     int status = BENCH_PARTIAL;
     if (!loop_open(&loop, err) || !run_options_read(&options, arguments, loop.base, err))
         goto out;
-    if (!(options.settings.folder = mkdtemp(scratch))) {
-        error_format(err, "cannot make %s: %s", scratch, strerror(errno));
+    if (!(options.settings.folder = scratch = folder_scratch_new(NULL, err)))
         goto out;
-    }
     bool complete = play_all(&loop, &options.settings, run, err);
     folder_remove(scratch);
     status = deliver(run, folder,

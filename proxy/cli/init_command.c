@@ -3,7 +3,6 @@
 #include "proxy/cli/output.h"
 #include "proxy/draft/sketch.h"
 #include "proxy/probe/mcp_client.h"
-#include "support/embedded.h"
 #include "support/file.h"
 #include "support/json.h"
 
@@ -12,8 +11,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-extern const struct embedded shipped_contracts[];
 
 #define OR_SAVE_IT "\nIf it serves an OpenAPI description, save that to a file, and name the file."
 
@@ -134,19 +131,6 @@ static bool is_on_path(const char *name)
     return found;
 }
 
-/* The shipped contract of this name, in any letter case. NULL, and err lists them all. */
-static const struct embedded *find_shipped(const char *name, struct error *err)
-{
-    const char **names = NULL;
-    size_t count = 0;
-    for (const struct embedded *file = shipped_contracts; file->name; file++)
-        *ARRAY_PUSH(names, count) = file->name;
-    (void)ARRAY_PUSH(names, count);
-    int index = word_parse(names, name, "shipped contract", err);
-    free(names);
-    return index < 0 ? NULL : &shipped_contracts[index];
-}
-
 static bool is_run(const char *folder)
 {
     char *store = xformat("%s/" STORE_FILE, folder);
@@ -161,7 +145,7 @@ static bool make_contract(struct job *job, struct buffer *out, struct error *err
     struct stat info;
     struct error unshipped;
     bool exists = stat(source, &info) == 0, is_folder = exists && S_ISDIR(info.st_mode);
-    const struct embedded *shipped = find_shipped(source, &unshipped);
+    const struct embedded *shipped = shipped_contract_find(source, &unshipped);
     bool ok;
     if (words[1] && (names_document(source) || is_folder))
         return error_set(err, "init takes one source; only a server's command has several words");

@@ -99,7 +99,7 @@ static json_t *parse(struct sketch *sketch, const char *origin, const struct buf
                      struct error *err)
 {
     const char *start = buffer_text(text);
-    start += text_starts(start, "\xef\xbb\xbf") ? 3 : 0;
+    start += bom_length(start, text->len);
     json_error_t problem;
     json_t *document = json_loadb(start, text->len - (size_t)(start - buffer_text(text)),
                                   JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &problem);

@@ -4,12 +4,12 @@
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
 #include "contracts/fields.h"
+#include "contracts/form.h"
 #include "contracts/value.h"
 #include "proxy/store/vault.h"
 #include "support/json.h"
 #include "wire/head.h"
 
-#include <event2/http.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -189,17 +189,10 @@ void parts_put(json_t *parts, struct selector at, json_t *value)
     }
 }
 
-static void add_encoded(struct buffer *out, const char *text)
-{
-    char *encoded = allocated(evhttp_encode_uri(text));
-    buffer_add_text(out, encoded);
-    free(encoded);
-}
-
 static void add_value(struct buffer *out, const json_t *value)
 {
     char *text = value_text(value);
-    add_encoded(out, text);
+    percent_encode(out, text);
     free(text);
 }
 
@@ -211,7 +204,7 @@ static void add_pairs(struct buffer *out, const char *separator, json_t *flat)
         bool several = json_is_array(value);
         for (size_t i = 0; i < (several ? json_array_size(value) : !json_is_null(value)); i++) {
             buffer_add_text(out, separator);
-            add_encoded(out, name);
+            percent_encode(out, name);
             buffer_add_text(out, "=");
             add_value(out, several ? json_array_get(value, i) : value);
             separator = "&";

@@ -5,7 +5,6 @@
 #include "support/text.h"
 #include "wire/detour.h"
 
-#include <errno.h>
 #include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,16 +35,9 @@ static struct authority *kept_authority(const char *folder, struct error *err)
     return authority;
 }
 
-static bool make_folder(struct network *network, struct error *err)
+static bool is_absolute(const char *path)
 {
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
-    char *folder = xformat("%s/retrytrap-XXXXXX", temporary);
-    if ((network->folder = mkdtemp(folder)))
-        return true;
-    error_format(err, "cannot make a folder in %s: %s; set TMPDIR", temporary, strerror(errno));
-    free(folder);
-    return false;
+    return *path == '/';
 }
 
 static bool intercept(struct network *network, const struct authority *authority, struct error *err)
@@ -55,7 +47,7 @@ static bool intercept(struct network *network, const struct authority *authority
         names[i] = network->hosts[i].name;
     network->tls = authority_server_new(authority, names, err);
     free(names);
-    return network->tls && make_folder(network, err) &&
+    return network->tls && (network->folder = folder_scratch_new(is_absolute, err)) &&
            trust_write(authority, network->folder, err);
 }
 

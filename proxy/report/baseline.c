@@ -58,7 +58,7 @@ static json_t *parse(const struct buffer *text, const char *path, struct error *
         error_format(err, "%s is UTF-16 or binary; save it as UTF-8", path);
         return NULL;
     }
-    size_t bom = text_starts(data, "\xef\xbb\xbf") ? 3 : 0;
+    size_t bom = bom_length(data, text->len);
     json_error_t why;
     json_t *value = json_loadb(data + bom, text->len - bom, JSON_ALLOW_NUL, &why);
     if (!value)

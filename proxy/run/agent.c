@@ -2,14 +2,10 @@
 
 #include "support/file.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The folder holds a Unix socket, whose whole path must fit in about 100 bytes. */
-enum { LONGEST_TMPDIR = 60 };
 
 enum copy_state { COPY_RUNNING, COPY_CRASHING, COPY_CRASHED, COPY_EXITED };
 
@@ -71,20 +67,20 @@ static void extend_path(struct agent *agent)
     free(path);
 }
 
+/* The folder goes on PATH, and holds a Unix socket, whose whole path must fit in about 100 bytes.
+ */
+static bool suits_agent(const char *parent)
+{
+    enum { LONGEST_TMPDIR = 60 };
+    return *parent == '/' && strlen(parent) <= LONGEST_TMPDIR && !strchr(parent, ':');
+}
+
 struct agent *agent_new(const struct run_settings *settings, struct supervisor *supervisor,
                         struct agent_watcher watcher, struct error *err)
 {
-    const char *temporary = getenv("TMPDIR");
-    if (!temporary || *temporary != '/' || strlen(temporary) > LONGEST_TMPDIR ||
-        strchr(temporary, ':'))
-        temporary = "/tmp";
-    char *folder = xformat("%s/retrytrap-XXXXXX", temporary);
-    if (!mkdtemp(folder)) {
-        error_format(err, "cannot make a scratch folder in %s: %s; set TMPDIR", temporary,
-                     strerror(errno));
-        free(folder);
+    char *folder = folder_scratch_new(suits_agent, err);
+    if (!folder)
         return NULL;
-    }
     struct agent *agent = xmalloc(sizeof(*agent));
     *agent = (struct agent){ .settings = settings,
                              .supervisor = supervisor,
