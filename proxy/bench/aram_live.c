@@ -9,12 +9,9 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
-extern char **environ;
-
 struct aram_live {
     struct aram_live_settings settings;
-    struct store *store;
-    struct secrets *secrets;
+    struct store *store; /* the recorder's */
     struct recorder *recorder;
     json_t *description;
     struct review *review;
@@ -187,22 +184,22 @@ static bool choose_fault(struct aram_live *live, struct error *err)
 struct aram_live *aram_live_new(const struct aram_live_settings *settings, struct error *err)
 {
     const struct run_settings *run = settings->run;
-    struct store *store = store_create(run->folder, err);
-    if (!store)
-        return NULL;
     struct aram_live *live = xmalloc(sizeof(*live));
+    struct recorder *recorder = recorder_new(settings->base, run->folder, on_problem, live, err);
+    if (!recorder) {
+        free(live);
+        return NULL;
+    }
     *live = (struct aram_live){
         .settings = *settings,
-        .store = store,
-        .secrets = secrets_new(),
+        .recorder = recorder,
+        .store = recorder_store(recorder),
         .description = run_description_new(run, "run"),
     };
-    secrets_learn_environment(live->secrets, environ);
-    json_decref(secrets_mask_command(live->secrets, run->command));
-    live->recorder = recorder_new(settings->base, store, live->secrets, on_problem, live);
+    json_decref(secrets_mask_command(recorder_secrets(live->recorder), run->command));
     if ((*run->command || open_listener(live, err)) &&
         run_episode(live, NULL, aram_policies, err) &&
-        (live->review = review_new(store, run->contracts, live->description, err)) &&
+        (live->review = review_new(live->store, run->contracts, live->description, err)) &&
         refuse_with(clean_run_problem(live->review), err) && choose_fault(live, err))
         return live;
     aram_live_free(live);
@@ -218,8 +215,6 @@ void aram_live_free(struct aram_live *live)
     review_free(live->review);
     json_decref(live->description);
     recorder_free(live->recorder);
-    secrets_free(live->secrets);
-    store_close(live->store);
     free(live);
 }
 

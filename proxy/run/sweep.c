@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern char **environ;
-
 /* An agent that varies may take another path, so a fault that never fired gets more chances. */
 enum { TRIES = 3 };
 
@@ -37,8 +35,7 @@ struct sweep {
     struct sweep_watcher watcher;
     struct event_base *base;
     struct supervisor *supervisor;
-    struct store *store;
-    struct secrets *secrets;
+    struct store *store; /* the recorder's */
     struct recorder *recorder;
     json_t *description;
     struct review *review;
@@ -64,8 +61,9 @@ static void describe_command(struct sweep *sweep)
 {
     if (json_object_get(sweep->description, "command"))
         return;
-    json_t *command = secrets_mask_command(sweep->secrets, sweep->settings->command);
-    json_t *options = secrets_mask_command(sweep->secrets, sweep->settings->options);
+    struct secrets *secrets = recorder_secrets(sweep->recorder);
+    json_t *command = secrets_mask_command(secrets, sweep->settings->command);
+    json_t *options = secrets_mask_command(secrets, sweep->settings->options);
     describe(sweep, json_pack("{s:o,s:o}", "command", command, "options", options));
 }
 
@@ -75,8 +73,9 @@ static void end(struct sweep *sweep, bool complete, const char *problem)
         return;
     sweep->ended = true;
     /* It may belong to an episode that is about to be freed. */
-    char *masked =
-        problem ? secrets_mask_text(sweep->secrets, problem, strlen(problem), NULL) : NULL;
+    char *masked = problem ? secrets_mask_text(recorder_secrets(sweep->recorder), problem,
+                                               strlen(problem), NULL)
+                           : NULL;
     episode_free(sweep->clean);
     sweep->clean = NULL;
     for (size_t i = 0; i < sweep->task_count; i++) {
@@ -312,22 +311,22 @@ struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor
                           const struct run_settings *settings, struct sweep_watcher watcher,
                           struct error *err)
 {
-    struct store *store = store_create(settings->folder, err);
-    if (!store)
-        return NULL;
     struct sweep *sweep = xmalloc(sizeof(*sweep));
+    struct recorder *recorder = recorder_new(base, settings->folder, abandon, sweep, err);
+    if (!recorder) {
+        free(sweep);
+        return NULL;
+    }
     *sweep = (struct sweep){ .settings = settings,
                              .watcher = watcher,
                              .base = base,
                              .supervisor = supervisor,
-                             .store = store,
-                             .secrets = secrets_new(),
+                             .recorder = recorder,
+                             .store = recorder_store(recorder),
                              .description = json_object() };
-    secrets_learn_environment(sweep->secrets, environ);
     /* Masking the command teaches its credentials before any output can echo them. */
-    json_decref(secrets_mask_command(sweep->secrets, settings->command));
-    json_decref(secrets_mask_command(sweep->secrets, settings->options));
-    sweep->recorder = recorder_new(base, store, sweep->secrets, abandon, sweep);
+    json_decref(secrets_mask_command(recorder_secrets(recorder), settings->command));
+    json_decref(secrets_mask_command(recorder_secrets(recorder), settings->options));
     describe(sweep, run_description_new(settings, "run"));
     sweep->clean = start_episode(sweep, NULL, on_clean_ended, sweep);
     return sweep;
@@ -347,8 +346,6 @@ bool sweep_finish(struct sweep *sweep, struct error *err)
     review_free(sweep->review);
     json_decref(sweep->description);
     recorder_free(sweep->recorder);
-    secrets_free(sweep->secrets);
-    store_close(sweep->store);
     free(sweep);
     return ok;
 }

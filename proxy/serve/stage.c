@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern char **environ;
-
 enum { MOST_OPEN = 1000 };
 
 struct asker {
@@ -35,8 +33,7 @@ struct scene {
 struct stage {
     const struct run_settings *settings;
     struct event_base *base;
-    struct store *store;
-    struct secrets *secrets;
+    struct store *store; /* the recorder's */
     struct recorder *recorder;
     json_t *description;
     struct review *review;
@@ -161,20 +158,18 @@ struct stage *stage_new(struct event_base *base, const struct run_settings *sett
                         void (*failed)(void *context, const char *problem), void *context,
                         struct error *err)
 {
-    struct store *store = store_create(settings->folder, err);
-    if (!store)
+    struct recorder *recorder = recorder_new(base, settings->folder, failed, context, err);
+    if (!recorder)
         return NULL;
     struct stage *stage = xmalloc(sizeof(*stage));
     *stage = (struct stage){ .settings = settings,
                              .base = base,
-                             .store = store,
-                             .secrets = secrets_new(),
+                             .recorder = recorder,
+                             .store = recorder_store(recorder),
                              .description = run_description_new(settings, "serve") };
-    secrets_learn_environment(stage->secrets, environ);
-    stage->recorder = recorder_new(base, store, stage->secrets, failed, context);
-    journal_describe(store, json_incref(stage->description));
-    if ((stage->review = review_new(store, settings->contracts, stage->description, err)) &&
-        store_commit(store, err) && add_scene(stage, (struct planned){ 0 }, NULL, err))
+    journal_describe(stage->store, json_incref(stage->description));
+    if ((stage->review = review_new(stage->store, settings->contracts, stage->description, err)) &&
+        store_commit(stage->store, err) && add_scene(stage, (struct planned){ 0 }, NULL, err))
         return stage;
     stage_discard(stage);
     return NULL;
@@ -199,8 +194,6 @@ bool stage_finish(struct stage *stage, struct error *err)
     review_free(stage->review);
     json_decref(stage->description);
     recorder_free(stage->recorder);
-    secrets_free(stage->secrets);
-    store_close(stage->store);
     free(stage);
     return ok;
 }

@@ -5,6 +5,8 @@
 #include <event2/event.h>
 #include <stdlib.h>
 
+extern char **environ;
+
 /* Nothing waits on a reply's record, so it may share a later write's commit, up to this long. */
 #define LONGEST_UNCOMMITTED (50 * MILLISECOND)
 
@@ -38,16 +40,21 @@ static void commit(evutil_socket_t fd, short what, void *context)
     }
 }
 
-struct recorder *recorder_new(struct event_base *base, struct store *store, struct secrets *secrets,
-                              void (*failed)(void *context, const char *problem), void *context)
+struct recorder *recorder_new(struct event_base *base, const char *folder,
+                              void (*failed)(void *context, const char *problem), void *context,
+                              struct error *err)
 {
+    struct store *store = store_create(folder, err);
+    if (!store)
+        return NULL;
     struct recorder *recorder = xmalloc(sizeof(*recorder));
     *recorder = (struct recorder){ .store = store,
-                                   .secrets = secrets,
+                                   .secrets = secrets_new(),
                                    .now = allocated(evtimer_new(base, commit, recorder)),
                                    .later = allocated(evtimer_new(base, commit, recorder)),
                                    .failed = failed,
                                    .context = context };
+    secrets_learn_environment(recorder->secrets, environ);
     TAILQ_INIT(&recorder->waiters);
     return recorder;
 }
@@ -58,6 +65,8 @@ void recorder_free(struct recorder *recorder)
         return;
     event_free(recorder->now);
     event_free(recorder->later);
+    secrets_free(recorder->secrets);
+    store_close(recorder->store);
     free(recorder);
 }
 

@@ -10,9 +10,11 @@
 struct event_base;
 struct recorder;
 
-/* Borrows store and secrets. `failed` is called, once, if the store cannot be written. */
-struct recorder *recorder_new(struct event_base *base, struct store *store, struct secrets *secrets,
-                              void (*failed)(void *context, const char *problem), void *context);
+/* Creates a store in the folder, and secrets that know the environment's credentials; it owns both.
+ * `failed` is called, once, if the store cannot be written. NULL and err on failure. */
+struct recorder *recorder_new(struct event_base *base, const char *folder,
+                              void (*failed)(void *context, const char *problem), void *context,
+                              struct error *err);
 void recorder_free(struct recorder *recorder);
 struct store *recorder_store(const struct recorder *recorder);
 struct secrets *recorder_secrets(const struct recorder *recorder);
