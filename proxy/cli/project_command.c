@@ -12,10 +12,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* By enum status. */
-static const char *const verdicts[] = { "pass", "fail", "unknown" };
-static const char *const verdict_labels[] = { "PASS", "FAIL", "UNKNOWN" };
-
 struct tally {
     enum format format;
     bool only_plans, interrupted;
@@ -27,7 +23,7 @@ struct tally {
 /* A dry run ends with 0, but has shown nothing. */
 static const char *verdict_of(const struct tally *tally, int status)
 {
-    return verdicts[tally->only_plans && status == STATUS_PASSED ? STATUS_UNKNOWN : status];
+    return verdict_names[tally->only_plans && status == STATUS_PASSED ? STATUS_UNKNOWN : status];
 }
 
 static int carry_out(const struct job *job, struct tally *tally, struct error *err)

@@ -315,9 +315,7 @@ static json_t *finished_report_new(const struct probing *probing)
                               "check", "result", "rows", probing->rows);
     return json_pack("{s:i,s:s,s:b,s:s,s:o,s:o,s:o,s:O,s:[o],s:o,s:O}", "format", REPORT_FORMAT,
                      "kind", "probe", "complete", !probing->problem, "verdict",
-                     counts[RESULT_BROKEN]               ? "fail"
-                     : problem || counts[RESULT_UNKNOWN] ? "unknown"
-                                                         : "pass",
+                     verdict_name(counts[RESULT_BROKEN], !problem && !counts[RESULT_UNKNOWN]),
                      "problem", jstring(problem), "headline", headline_new(probing), "summary",
                      summary, "cases", probing->cases, "tables", table, "assumed", assumed,
                      "remarks", probing->remarks);

@@ -193,7 +193,7 @@ static void conclude_cases(json_t *report)
             return;
         judged &= !jget_text(part, "unknown");
     }
-    json_object_set_new(report, "verdict", json_string(judged ? "pass" : "unknown"));
+    json_object_set_new(report, "verdict", json_string(verdict_name(false, judged)));
 }
 
 void baseline_apply(const json_t *baseline, json_t *report)

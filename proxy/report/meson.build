@@ -1,5 +1,6 @@
 sources += files(
   'baseline.c',
+  'conclusion.c',
   'diagram.c',
   'doubts.c',
   'findings.c',

@@ -41,10 +41,7 @@ char *episode_title(const json_t *part)
 
 const char *verdict_word(const json_t *report)
 {
-    static const char *const words[] = {
-        [STATUS_PASSED] = "PASS", [STATUS_FINDINGS] = "FAIL", [STATUS_UNKNOWN] = "UNKNOWN"
-    };
-    return words[report_status(report)];
+    return verdict_labels[report_status(report)];
 }
 
 enum tone verdict_tone(const json_t *report)

@@ -421,9 +421,8 @@ static json_t *report_of(const struct tally *tally, const struct journal *journa
                             json_integer((json_int_t)tally->totals[count]));
     bool complete = jget_bool(journal->end, "complete");
     const char *problem = problem_of(journal);
-    const char *verdict = tally->findings & tally->review->fail_on               ? "fail"
-                          : problem || !complete || tally->totals[COUNT_UNKNOWN] ? "unknown"
-                                                                                 : "pass";
+    const char *verdict = verdict_name(tally->findings & tally->review->fail_on,
+                                       !problem && complete && !tally->totals[COUNT_UNKNOWN]);
     return json_pack(
         "{s:i,s:s,s:b,s:s,s:o,s:o,s:o,s:O,s:o,s:O?,s:o,s:o,s:o}", "format", REPORT_FORMAT, "kind",
         "detect", "complete", complete, "verdict", verdict, "problem", jstring(problem), "headline",
