@@ -131,7 +131,11 @@ def test_a_put_may_be_repeated(trap, tool):
 
 
 def test_a_put_may_not_be_repeated_with_another_payload(trap):
-    trap.run(partial(puts, ["red", "blue"])).expect(FINDINGS, permitted=False)
+    agent = partial(puts, ["red", "blue"])
+    run = trap.run(agent).expect(FINDINGS, permitted=False)
+    assert all("`ignore`" in episode["findings"][0]["fix"] for episode in run.episodes)
+    contract = trap.contract("theme: {http: PUT /settings/theme, ignore: [body.colour]}")
+    trap.run(agent, *contract).expect(PASSED, effects=ONCE, basis="idempotent")
 
 
 def test_a_default_guarantee_with_no_effect_ids_is_not_a_pass(trap, upstream):

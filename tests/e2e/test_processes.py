@@ -104,3 +104,16 @@ def test_an_agent_with_endless_things_to_say(trap):
         return keeps_its_key()
 
     trap.run(agent, "--world", "fail", "--done-when", "The last word").expect(PASSED, exact=True)
+
+
+@pytest.mark.parametrize("folder", ["", "relative", "/a:b", "/" + "long" * 20])
+def test_a_tmpdir_that_cannot_hold_the_socket_is_passed_over(trap, folder):
+    trap.env["TMPDIR"] = folder
+    trap.run(keeps_its_key, "--world", "commit").expect(PASSED)
+
+
+def test_a_missing_tmpdir_is_named(trap):
+    trap.env["TMPDIR"] = "/no/such/folder"
+    done = trap.command("run", "--", "true")
+    assert done.returncode == UNJUDGED
+    assert_mentions(done.stdout + done.stderr, "/no/such/folder", "TMPDIR")
