@@ -198,12 +198,13 @@ def test_what_cannot_be_seen_is_unknown(trap, upstream, defects, sample, case, w
 
 
 def test_checks_of_one_tool_name_its_place_once(trap, upstream):
-    Till(upstream, "no_id")
-    report = probe_till(trap, upstream, "--report", "text=r.txt", status=UNJUDGED)
-    places = [(case["unknown"], *case["where"]) for case in report["cases"] if case["unknown"]]
-    assert len(places) > len(set(places))
-    text = (trap.folder / "r.txt").read_text()
-    assert sum(text.count(place) for place in {place for _, place in places}) == len(set(places))
+    Till(upstream, "no_id", "ignores_key")
+    contract = trap.contract(
+        f"pay: {{http: POST /pay, key: {{at: header.Idempotency-Key}}, {SAMPLE}}}")
+    report = probe(trap, *contract, "--upstream", upstream.url, "--report", "text=r.txt",
+                   status=FINDINGS)
+    assert unknown(report)["pay: same key"] == unknown(report)["pay: simultaneous copies"]
+    assert (trap.folder / "r.txt").read_text().partition("\nnot judged\n")[2].count(" pay in") == 1
 
 
 @pytest.mark.parametrize("page, noted", [(2, True), (None, False)])
