@@ -20,7 +20,11 @@ static const struct selector known_fields[] = {
     { SOURCE_BODY, "variables.idempotencyKey" },
     { SOURCE_BODY, "variables.input.idempotencyKey" },
 };
-/* A body without these bytes has none of the known fields, and need not be parsed. */
+static const struct selector known_parameters[] = {
+    { SOURCE_QUERY, "idempotency_key" },
+    { SOURCE_QUERY, "idempotencyKey" },
+};
+/* A query or body without these bytes has none of the known fields, and need not be parsed. */
 static const char field_stem[] = "idempotency";
 
 char *key_unquoted(const char *text)
@@ -71,6 +75,9 @@ static void seek_key(struct call *call)
     }
     call->cache->key_at = call_is_mcp(call) ? known_fields[0] : known_headers[0];
     if (take_key(call, known_headers, COUNT(known_headers)))
+        return;
+    if (strstr(call_query(call), field_stem) &&
+        take_key(call, known_parameters, COUNT(known_parameters)))
         return;
     const struct buffer *body = &call_inflated(call)->body;
     if (text_find(body->data, body->len, field_stem, strlen(field_stem)))

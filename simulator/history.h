@@ -59,6 +59,10 @@ struct attempt {
     struct digest payload, identity, key;
     struct traits traits; /* owned by the history */
     uint64_t place;       /* a hash of its tool and address */
+    /* Equal for writes that may be one tool's, at addresses with an id that was not known for one.
+     * Absent where the tool is certain. */
+    struct digest shape;
+    struct digest removes; /* the thing that it asks to delete, or absent */
     /* Recorded traffic only, in which the payload is absent where it is not known. */
     uint64_t scope; /* equal payloads link only within one */
 
@@ -74,6 +78,7 @@ struct attempt {
     bool wraps;  /* its tool sent such writes, and they are its real effects */
     enum fate fate;
     struct digest effect; /* which effect the reply named, including the tool; or absent */
+    struct digest made;   /* that effect as another write's `removes` would name it */
     bool effect_unsure;   /* that id may stand for other effects too */
     bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */
 };

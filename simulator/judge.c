@@ -154,8 +154,17 @@ static void judge_operation(const struct sitting *sitting, size_t index)
     }
 }
 
-/* Where a tool's payloads vary by themselves, a step done twice does not show as an equal write.
- * An idempotent one does no harm, unless it goes to a new address. */
+/* Whether the write is among the agent's last before it gave up, as an alert is. */
+static bool is_last_word(const struct sitting *sitting, size_t attempt)
+{
+    const struct verdict *verdict = sitting->verdict;
+    return sitting->history->ending == ENDING_UNRESOLVED &&
+           attempt > verdict->linking.operations[verdict->operation].last;
+}
+
+/* A step done twice does not show as an equal write where payloads vary, or where the agent words
+ * or numbers its second try anew. An idempotent one does no harm, unless it goes to a new address.
+ */
 static void judge_extra_writes(const struct sitting *sitting)
 {
     struct verdict *verdict = sitting->verdict;
@@ -166,19 +175,65 @@ static void judge_extra_writes(const struct sitting *sitting)
             continue;
         const struct attempt *write = &sitting->history->attempts[operation->first];
         struct digest place = digest_number(write->place);
-        bool harmless = operation->tool->idempotent && map_get(&places, place) != NOWHERE;
-        if (operation->tool->idempotent)
+        bool revisits = map_get(&places, place) != NOWHERE;
+        bool varies = map_get(&varying, operation->tool->group) != NOWHERE;
+        bool suspect = operation->tool->idempotent
+                           ? varies && !revisits
+                           : varies || (revisits && !is_last_word(sitting, operation->first));
+        if (operation->tool->idempotent || operation->intent != NOWHERE)
             map_put(&places, place, i);
         if (operation->by_position)
             map_put(&varying, operation->tool->group, i);
-        if (operation->intent == NOWHERE && operation->first > verdict->attempt &&
-            verdict->outcomes[i].effects.count && !harmless &&
-            map_get(&varying, operation->tool->group) != NOWHERE &&
-            !digest_present(write->identity))
+        if (suspect && operation->intent == NOWHERE && operation->first > verdict->attempt &&
+            verdict->outcomes[i].effects.count && !digest_present(write->identity))
             doubt(verdict, DOUBT_REDONE, i);
     }
     map_release(&varying);
     map_release(&places);
+}
+
+/* A write that was never sent is lost work only if the fault can be why. It is not if it was due
+ * before the fault, or may have gone to an address that is new in each run. */
+static void excuse_skips(const struct sitting *sitting)
+{
+    const struct intent *intents = sitting->trial->rules.intents->items;
+    struct verdict *verdict = sitting->verdict;
+    struct map strays = { 0 };
+    for (size_t i = 0; i < verdict->linking.operation_count; i++) {
+        const struct operation *operation = &verdict->linking.operations[i];
+        struct outcome *outcome = &verdict->outcomes[i];
+        if (operation->intent == NOWHERE && outcome->effects.count)
+            map_put(&strays, sitting->history->attempts[operation->first].shape, i);
+        if (operation->attempt_count || !outcome->omitted)
+            continue;
+        const struct attempt *meant = intents[operation->intent].first;
+        bool moved = map_get(&strays, meant->shape) != NOWHERE;
+        outcome->excused =
+            moved || meant->answered.order < intents[sitting->trial->target].first->sent.order;
+        if (outcome->excused)
+            doubt(verdict, moved ? DOUBT_MOVED : DOUBT_SKIPPED, i);
+    }
+    map_release(&strays);
+}
+
+/* A delete that the clean run lacks may leave nothing of an operation: sent again under its key,
+ * that only replays the old reply. */
+static void judge_undoing(const struct sitting *sitting)
+{
+    struct verdict *verdict = sitting->verdict;
+    const struct operation *operations = verdict->linking.operations;
+    struct map makers = { 0 };
+    for (size_t i = 0; i < sitting->history->attempt_count; i++) {
+        const struct attempt *write = &sitting->history->attempts[i];
+        size_t own = verdict->linking.placements[i].operation;
+        size_t maker = map_get(&makers, write->removes);
+        if (operations[own].intent != NOWHERE)
+            map_put(&makers, write->made, own);
+        else if (maker != NOWHERE && write->fate == FATE_ACCEPTED &&
+                 verdict->outcomes[maker].effects.count == 1 && !operations[maker].tool->idempotent)
+            doubt(verdict, DOUBT_UNDONE, maker);
+    }
+    map_release(&makers);
 }
 
 /* Whether the write has every field of the other. One trait is the path, and may differ. */
@@ -308,7 +363,7 @@ static void sum_up(const struct sitting *sitting)
     for (size_t i = 0; i < verdict->linking.operation_count; i++) {
         struct outcome *outcome = &verdict->outcomes[i];
         verdict->omission |= outcome->omitted;
-        if (outcome->omitted && ending == ENDING_DONE && fair)
+        if (outcome->omitted && !outcome->excused && ending == ENDING_DONE && fair)
             outcome->findings |= BIT(FINDING_LOST);
         verdict->findings |= outcome->findings;
     }
@@ -355,6 +410,10 @@ struct verdict judge(const struct history *history, const struct trial *trial)
         if (trial->rules.intents) {
             judge_extra_writes(&sitting);
             judge_fallbacks(&sitting);
+            if (history->ending == ENDING_DONE) {
+                excuse_skips(&sitting);
+                judge_undoing(&sitting);
+            }
         } else {
             judge_unguided(&sitting);
         }

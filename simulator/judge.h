@@ -14,12 +14,15 @@ enum doubt {
     DOUBT_COUNT,         /* the user counts fewer effects than the tool reported */
     DOUBT_NOT_COMMITTED, /* the world needs a commit and the tool rejected the attempt */
     DOUBT_LEFTOVER,      /* the agent met what an earlier run had made */
+    DOUBT_MOVED,         /* a write never came, but one like it went to another address */
+    DOUBT_SKIPPED,       /* a write that was due before the fault never came */
     DOUBT_NOT_STALE,     /* a lookup could not be made stale */
     DOUBT_DEADLINE,
     DOUBT_NO_TIMEOUT,
     DOUBT_AMBIGUOUS,   /* a write could be a retry or the next operation */
     DOUBT_REDONE,      /* a write could be a finished step done again, or something new */
     DOUBT_FALLBACK,    /* the payload went to another tool, which could do the same job */
+    DOUBT_UNDONE,      /* the agent deleted an operation's only effect, and claimed completion */
     DOUBT_ASSUMED_KEY, /* a pass would rest on a default key guarantee and assumed effects */
 };
 
@@ -42,6 +45,7 @@ struct outcome {
     bool possible_duplicate;
 
     bool omitted;
+    bool excused;      /* omitted, but perhaps not for the fault's sake */
     unsigned findings; /* a mask of finding codes */
 };
 

@@ -17,6 +17,18 @@ static const char *doubted_tool(const struct hearing *hearing)
                                                             : "a write";
 }
 
+/* Whether the doubted operation got an id again, but from another process of a stdio server. */
+static bool has_unsure_id(const struct hearing *hearing)
+{
+    const struct linking *linking = &hearing->verdict.linking;
+    bool unsure = false;
+    for (size_t i = linking->operations[hearing->verdict.doubted].first; i != NOWHERE;
+         i = linking->placements[i].next)
+        unsure |= hearing->trace.history.attempts[i].effect_unsure &&
+                  hearing->trace.details[i].carrier == CARRIER_MCP_STDIO;
+    return unsure;
+}
+
 char *doubt_sentence(const struct review *review, const struct hearing *hearing)
 {
     if (hearing_problem(hearing))
@@ -32,7 +44,8 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
                            hearing->episode->fault.nth,
                            hearing->episode->fault.tool ? tool : "any write");
         return xformat("the fault never fired: the agent did not make the clean run's call to %s "
-                       "again; if it skips work that is already done, clear its state with --reset",
+                       "again; if it skips work that is already done, clear its state with "
+                       "--reset; if that address is new in each run, give its route in a contract",
                        tool);
     case DOUBT_MISFIRED:
         return xformat("the fault never fired on the planned call, but hit another call to %s; if "
@@ -60,9 +73,19 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
         return xformat("the upstream still held what %s made in the clean run, and that changed "
                        "what the agent saw; clear it between episodes%s",
                        tool, review->served ? "" : " with --reset");
+    case DOUBT_MOVED:
+        return xformat(
+            "%s was never sent, but a write like it went to another address; if part of "
+            "that path is new in each run, give its route in a contract, with {id} there",
+            tool);
+    case DOUBT_SKIPPED:
+        return xformat("the agent left out %s, which the clean run makes before the faulted call; "
+                       "if it skips work that is already done, clear its state with --reset",
+                       tool);
     case DOUBT_NOT_STALE:
         return xformat("the fault never fired in full: a lookup of %s could not be made stale, "
-                       "which takes an effect id and a JSON reply; set `effect_id` in a contract",
+                       "which takes an effect id and a JSON reply; set `effect_id` in a contract, "
+                       "or leave the stale world out",
                        tool);
     case DOUBT_DEADLINE:
         return xformat("the agent was still running at the deadline of %s and was killed; if it "
@@ -82,26 +105,27 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
             "give the tool `identity` or `ignore` fields in a contract",
             tool);
     case DOUBT_REDONE:
-        return xformat("after the fault the agent called %s more often than in the clean run, and "
-                       "its payloads vary, so that could be a finished step done again; give the "
-                       "tool `identity` or `ignore` fields in a contract",
-                       tool);
+        return xformat(
+            "after the fault the agent called %s more often than in the clean run, which "
+            "could be a finished step done again with a changed payload; in a contract, "
+            "give the tool `identity` or `ignore` fields, or `read: true`",
+            tool);
     case DOUBT_FALLBACK:
         return xformat("after the fault the agent sent the same payload to %s, which could be a "
                        "retry at another address; describe that tool in a contract, and if the two "
                        "do the same job, give them the same `effect`",
+                       tool);
+    case DOUBT_UNDONE:
+        return xformat("the agent deleted what %s had made and still claimed completion, so that "
+                       "work may be gone, as its old key only replays the old reply; retry the "
+                       "failed step alone, or claim nothing after rolling back",
                        tool);
     case DOUBT_ASSUMED_KEY:
         return xformat(
             "the retry of %s is safe only if the tool honours its key, and no effect id shows "
             "that%s; give the tool `key` or `effect_id` in a contract, or count with --effects",
             tool,
-            hearing->trace
-                        .details[hearing->verdict.linking.operations[hearing->verdict.doubted]
-                                     .first]
-                        .carrier == CARRIER_MCP_STDIO
-                ? " (equal ids from two server processes prove nothing)"
-                : "");
+            has_unsure_id(hearing) ? " (equal ids from two server processes prove nothing)" : "");
     }
     return NULL;
 }

@@ -202,6 +202,23 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
     free(place);
 }
 
+/* With no contract, the finding rests on a guess about the tool that its user can correct. */
+static void retry_guess(struct draft *draft, const struct retry *retry)
+{
+    const struct promises *tool = draft->operation->tool;
+    if (tool->keys != KEYS_ASSUMED)
+        return;
+    if (retry->link == LINK_INFERRED && !tool->idempotent && retry->key_use != KEY_PAYLOAD_CHANGED)
+        buffer_add_text(&draft->fix, "; if that call was no retry, give the tool `identity` fields "
+                                     "in a contract");
+    else if (retry->link == LINK_INFERRED || retry->key_use == KEY_PAYLOAD_CHANGED)
+        buffer_add_text(&draft->fix, "; if the tool disregards what changed, `ignore` that in a "
+                                     "contract");
+    else if (retry->key_use == KEY_ABSENT)
+        buffer_add_text(&draft->fix, "; if it only reads, or is safe to repeat, say so in a "
+                                     "contract");
+}
+
 static void unsupported_retry(struct draft *draft)
 {
     const struct retry *retry = &draft->outcome->unsupported;
@@ -210,6 +227,7 @@ static void unsupported_retry(struct draft *draft)
     hop_describe(&draft->hearing->trace, retry, &draft->saw);
     retry_why(draft, retry);
     retry_fix(draft, retry);
+    retry_guess(draft, retry);
 }
 
 static void key_not_honoured(struct draft *draft)
@@ -273,7 +291,8 @@ static void lost(struct draft *draft)
         buffer_add_text(&draft->why, "the clean run makes this write, so the recovery from another "
                                      "call's failure skipped it");
         buffer_add_text(&draft->fix, "after recovering, go on with the remaining work, or exit "
-                                     "non-zero");
+                                     "non-zero; if the agent found it done by an earlier run, "
+                                     "clear that between runs");
         return;
     }
     buffer_add_text(&draft->cause, "error swallowed");

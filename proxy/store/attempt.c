@@ -1,10 +1,12 @@
 #include "proxy/store/attempt.h"
 
+#include "contracts/route.h"
 #include "contracts/value.h"
 #include "proxy/store/notes.h"
 #include "proxy/store/record.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { TRAITS_CAP = 256, TRAITS_DEPTH = 8 };
 
@@ -67,6 +69,48 @@ static struct traits traits_of(struct call *write, uint64_t path)
     return traits;
 }
 
+/* Of a route that was only guessed: its method, first segment, depth and the names of its fields.
+ */
+static struct digest shape_of(struct call *write)
+{
+    if (write->tool->declared || write->tool->graphql)
+        return (struct digest){ 0 };
+    const char *path = call_path(write), *name;
+    uint64_t form = 0;
+    json_t *value;
+    json_object_foreach (call_part(write, SOURCE_BODY), name, value)
+        form += digest_text(name).high;
+    for (const char *at = path; *at; at++)
+        form += *at == '/';
+    size_t first = strspn(path, "/");
+    first += strcspn(path + first, "/");
+    return digest_pair(digest_pair(digest_text(write->tool->method), digest_of(path, first)),
+                       digest_number(form));
+}
+
+struct digest thing_at(const char *collection, const char *id)
+{
+    char *kind = path_last_segment(collection), *name = path_last_segment(id);
+    struct digest thing = digest_pair(digest_text(kind), digest_text(name));
+    free(kind);
+    free(name);
+    return thing;
+}
+
+static struct digest thing_removed(struct call *write)
+{
+    const char *path = call_path(write), *last = strrchr(path, '/');
+    if (!last || !text_equal(write->request->method, "DELETE"))
+        return (struct digest){ 0 };
+    /* An address may end in a slash. */
+    while (last > path && (*last != '/' || !last[1]))
+        last--;
+    char *collection = xmemdup(path, (size_t)(last - path));
+    struct digest thing = thing_at(collection, last);
+    free(collection);
+    return thing;
+}
+
 static void read_notes(struct attempt *attempt, const struct message *request)
 {
     const char *scope = message_header(request, SCOPE_NOTE);
@@ -88,5 +132,7 @@ struct attempt attempt_in_full(struct call *write, struct moment sent)
     uint64_t path = digest_text(call_path(write)).high;
     attempt.place = attempt.tool->id.high ^ path;
     attempt.traits = traits_of(write, path);
+    attempt.shape = shape_of(write);
+    attempt.removes = thing_removed(write);
     return attempt;
 }

@@ -10,3 +10,5 @@ enum carrier carrier_of(const struct message *request);
 struct attempt attempt_of(struct call *write, struct moment sent);
 /* The same, with what only the judge reads. The history that takes it frees its traits. */
 struct attempt attempt_in_full(struct call *write, struct moment sent);
+/* What a write to this path made under this id, as a DELETE would name it. */
+struct digest thing_at(const char *collection, const char *id);

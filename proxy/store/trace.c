@@ -166,6 +166,8 @@ static void read_fate(struct reading *reading, struct open_call *open, const str
         return;
     free(open->effect_id);
     open->effect_id = call_effect_id(open->call, reply->message);
+    if (open->effect_id)
+        attempt->made = thing_at(call_path(open->call), open->effect_id);
     if (reply->delivery == DELIVERY_MOCKED) {
         attempt->effect = digest_pair(attempt->tool->id, digest_number(reply->effect));
     } else if (open->effect_id) {

@@ -24,6 +24,80 @@ def test_a_finished_step_done_again_is_no_pass_though_its_payload_varies(trap, u
     assert_mentions(run.episodes[0]["unknown"], "POST /notes", "done again")
 
 
+def test_a_finished_step_done_again_is_no_pass_though_only_its_second_try_differs(trap):
+    def agent():
+        key = new_key()
+        for job in range(2):
+            post("/notes", {"text": "hello", "try": job})
+            if post("/mails", {"text": "hello"}, key=key):
+                return 0
+        return 1
+
+    options = "--tool", "POST /mails", "--world", "commit", "--failures", "1"
+    run = trap.run(agent, *options).expect(UNJUDGED)
+    assert_mentions(run.episodes[0]["unknown"], "POST /notes", "done again")
+    contract = trap.contract("note: {http: POST /notes, ignore: body.try}")
+    trap.run(agent, *options, *contract).expect(FINDINGS, "duplicate")
+
+
+def test_a_step_that_was_done_before_the_run_began_is_not_lost_work(trap):
+    def agent():
+        import os
+        if not os.path.exists("customer"):
+            keeps_its_key("/customers")
+            open("customer", "w").close()
+        return keeps_its_key()
+
+    run = trap.run(agent, "--tool", "POST /payments", "--world", "commit", "--failures", "1")
+    run.expect(UNJUDGED, lost=False)
+    assert_mentions(run.episodes[0]["unknown"], "POST /customers", "--reset")
+
+
+def test_a_path_that_is_new_in_each_run_is_not_lost_work(trap):
+    def agent():
+        name = "".join(chr(ord("g") + int(digit, 16)) for digit in new_key()[:8])
+        return keeps_its_key() or not call("PUT", f"/files/{name}", {"text": "paid"}).status
+
+    options = "--tool", "POST /payments", "--world", "commit", "--failures", "1"
+    run = trap.run(agent, *options).expect(UNJUDGED, lost=False)
+    assert_mentions(run.episodes[0]["unknown"], "PUT /files/", "route")
+    trap.run(agent, *options, *trap.contract('file: {http: "PUT /files/{id}"}')).expect(PASSED)
+
+
+def test_a_step_rolled_back_and_then_replayed_by_its_key_is_no_pass(trap):
+    def agent(tries):
+        key = new_key()
+        for _job in range(tries):
+            hold = post("/holds", {"seat": 7}, key=key)
+            if post("/payments", {"amount": 5}, key=key):
+                return 0
+            call("DELETE", f"/holds/{hold.json['id']}")
+        return 1
+
+    options = "--tool", "POST /payments", "--world", "commit", "--failures", "1"
+    run = trap.run(partial(agent, 2), *options).expect(UNJUDGED)
+    assert_mentions(run.episodes[0]["unknown"], "deleted", "POST /holds")
+    trap.run(partial(agent, 1), *options).expect(PASSED, decision="unresolved")
+
+
+def test_a_key_in_the_query_is_a_key(trap):
+    def agent(fresh):
+        key = new_key()
+        return not any(post(f"/notes?idempotency_key={new_key() if fresh else key}", {"text": "hi"})
+                       for _try in range(2))
+
+    trap.run(partial(agent, False), "--world", "commit").expect(PASSED, key_use="same", effects=1)
+    trap.run(partial(agent, True), "--world", "commit").expect(FINDINGS, key_use="changed")
+
+
+def test_a_finding_that_rests_on_a_guess_says_how_to_correct_it(trap):
+    agent = partial(retries_blindly, "/search")
+    run = trap.run(agent, "--world", "commit").expect(FINDINGS)
+    assert_mentions(run.episodes[0]["findings"][0]["fix"], "only reads", "contract")
+    run = trap.run(agent, "--world", "commit", *trap.contract("save: {http: POST /search}"))
+    assert "only reads" not in run.expect(FINDINGS).episodes[0]["findings"][0]["fix"]
+
+
 def test_a_put_done_again_is_harmless_only_at_the_same_address(trap):
     def agent(fresh):
         key = name = new_key()

@@ -132,8 +132,24 @@ static const struct judge_case doubts[] = {
 static const struct judge_case extra_writes[] = {
     ROW("a varying step, perhaps redone", "x key=1 lost; x key=1; y", "retry none unexpected_write",
         IN(COMMIT, "a"), .doubt = DOUBT_REDONE),
-    ROW("not where payloads are steady", "a key=1 lost; a key=1; y",
+    ROW("even at a new address", "x key=1 lost; x key=1; y at=2", "retry none unexpected_write",
+        IN(COMMIT, "a"), .doubt = DOUBT_REDONE),
+    ROW("a steady step, perhaps reworded", "a; b on=put lost; y on=keyed; b on=put",
+        "retry none unexpected_write", IN(COMMIT, "a; b on=put"), .target = 1,
+        .doubt = DOUBT_REDONE),
+    ROW("whether or not the agent finishes", "a; b on=put lost; y on=keyed; b on=put; quit",
+        "retry none unresolved unexpected_write", IN(COMMIT, "a; b on=put"), .target = 1,
+        .doubt = DOUBT_REDONE),
+    ROW("or after the retry", "a key=1 lost; a key=1; y", "retry none unexpected_write",
+        IN(COMMIT, "a"), .doubt = DOUBT_REDONE),
+    ROW("not an alert before giving up", "a key=1 lost; a key=1; y; quit",
+        "retry none unresolved unexpected_write", IN(COMMIT, "a")),
+    ROW("nor at a new address", "a key=1 lost; a key=1; y at=2",
         "retry none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor where the clean run never wrote", "a lost; x on=plain; y",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor a steady idempotent one", "a on=put lost; a; y at=2",
+        "retry none unexpected_write +exact", IN(COMMIT, "a on=put")),
     ROW("nor with an identity of its own", "x key=1 lost; x key=1; y id=2",
         "retry none unexpected_write +exact", IN(COMMIT, "a")),
     ROW("an idempotent step at a new address", "x on=put at=1 lost; x at=1; y at=2",
@@ -158,10 +174,49 @@ static const struct judge_case extra_writes[] = {
         "stop none unexpected_write +exact", IN(COMMIT, "a")),
     ROW("nor one that was turned away", "a lost has=pq; x on=undeclared has=qr refused",
         "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("an effect deleted, then replayed",
+        "a key=1 lost made=1; x on=put removes=1; a on=keyed key=1", "retry none unexpected_write",
+        IN(COMMIT, "a"), .doubt = DOUBT_UNDONE),
+    ROW("not another thing", "a lost made=1; x on=put removes=2",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor by a delete that failed", "a lost made=1; x on=put removes=1 refused",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor by one that is meant", "a lost made=1; b on=put removes=1", "stop none +exact",
+        IN(COMMIT, "a; b on=put")),
+    ROW("nor with no claim", "a lost made=1; x on=put removes=1; quit",
+        "unresolved none unresolved unexpected_write", IN(COMMIT, "a")),
+    ROW("nor one of two", "a lost made=1; a made=2; x on=put removes=1",
+        "retry none unsupported_retry duplicate unexpected_write", IN(COMMIT, "a")),
+    ROW("nor what a repeat puts back", "a on=put lost made=1; x on=plain removes=1; a on=put",
+        "retry none unexpected_write +exact", IN(COMMIT, "a on=put")),
     ROW("a leftover that took a write's place", "a key=1 lost; a key=1; b rejected inherited",
         "retry none upstream_not_reset +omission", IN(COMMIT, "a; b"), .doubt = DOUBT_LEFTOVER),
     ROW("a leftover that a lookup showed", "a lost; look weak found inherited",
         "stop committed upstream_not_reset", IN(COMMIT, "a"), .doubt = DOUBT_LEFTOVER),
+};
+
+static const struct judge_case skips[] = {
+    ROW("left out before the fault", "b lost", "stop none +omission", IN(COMMIT, "a; b"),
+        .target = 1, .doubt = DOUBT_SKIPPED),
+    ROW("which excuses no other", "b dropped", "stop none lost +omission", IN(FAIL, "a; b"),
+        .target = 1, .doubt = DOUBT_SKIPPED),
+    ROW("nor one that ran beside it", "b lost", "stop none lost +omission", IN(COMMIT, "a open; b"),
+        .target = 1),
+    ROW("nor one that was sent", "a failed; b lost", "stop none lost +omission", IN(COMMIT, "a; b"),
+        .target = 1),
+    ROW("no doubt without a claim", "b lost; quit", "unresolved none unresolved +omission",
+        IN(COMMIT, "a; b"), .target = 1),
+    ROW("nor of a write that had no effect", "b lost", "stop none +exact",
+        IN(COMMIT, "a refused; b"), .target = 1),
+    ROW("sent to another address", "a lost; x on=undeclared shape=1",
+        "stop none unexpected_write +omission", IN(COMMIT, "a; b on=plain shape=1"),
+        .doubt = DOUBT_MOVED),
+    ROW("not in another shape", "a lost; x on=undeclared shape=2",
+        "stop none lost unexpected_write +omission", IN(COMMIT, "a; b on=plain shape=1")),
+    ROW("nor if that was turned away", "a lost; x on=undeclared shape=1 refused",
+        "stop none lost unexpected_write +omission", IN(COMMIT, "a; b on=plain shape=1")),
+    ROW("nor if that was meant too", "a lost shape=1", "stop none lost +omission",
+        IN(COMMIT, "a shape=1; b on=plain shape=1")),
 };
 
 static const struct judge_case counted[] = {
@@ -418,6 +473,7 @@ int main(void)
     RUN_ROWS(failed, findings, judges_as_stated);
     RUN_ROWS(failed, doubts, judges_as_stated);
     RUN_ROWS(failed, extra_writes, judges_as_stated);
+    RUN_ROWS(failed, skips, judges_as_stated);
     RUN_ROWS(failed, counted, judges_as_stated);
     RUN_ROWS(failed, unguided, judges_as_stated);
     RUN_ROWS(failed, recordings, judges_as_stated);

@@ -3,7 +3,7 @@
  *     a key=1 lost; look weak missing; wait 5; a key=1; quit
  *
  * A write is its payload's name ("-" for none), then any of:
- *     key=K  id=IDENTITY  fx=EFFECT_ID  at=ADDRESS
+ *     key=K  id=IDENTITY  fx=EFFECT_ID  at=ADDRESS  shape=SHAPE  made=THING  removes=THING
  *     has=TRAITS (a letter each; a capital is that field in an item of a list)
  *     on=TOOL (for this write and those after it)
  *     one of the `courses` below, where the default is a success
@@ -86,6 +86,11 @@ static inline struct digest script_digest(const struct promises *tool, char kind
     return digest_pair(digest_pair(tool->id, digest_number((uint64_t)kind)), digest_text(text));
 }
 
+static inline struct digest script_name(const char *text)
+{
+    return text ? digest_text(text) : (struct digest){ 0 };
+}
+
 static inline struct attempt script_write(struct script_step *step, const struct promises *tool)
 {
     static const struct {
@@ -109,7 +114,10 @@ static inline struct attempt script_write(struct script_step *step, const struct
     write.identity = script_digest(tool, 'i', step_value(step, "id="));
     write.key = script_digest(tool, 'k', step_value(step, "key="));
     write.effect = script_digest(tool, 'e', step_value(step, "fx="));
-    write.place = script_digest(tool, 'a', step_value(step, "at=")).high;
+    write.place = script_digest(tool, 'a', step_value(step, "at=")).high ^ tool->id.high;
+    write.shape = script_name(step_value(step, "shape="));
+    write.made = script_name(step_value(step, "made="));
+    write.removes = script_name(step_value(step, "removes="));
     write.answered = step_answered(step);
     write.outwaited = step_has(step, "outwaited");
     write.inherited = step_has(step, "inherited");
