@@ -123,7 +123,8 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     case DOUBT_ASSUMED_KEY:
         return xformat(
             "the retry of %s is safe only if the tool honours its key, and no effect id shows "
-            "that%s; give the tool `key` or `effect_id` in a contract, or count with --effects",
+            "that%s; give the tool `key` in a contract, with `effect_id` to have it checked, or "
+            "count with --effects",
             tool,
             has_unsure_id(hearing) ? " (equal ids from two server processes prove nothing)" : "");
     }

@@ -202,21 +202,20 @@ static void retry_fix(struct draft *draft, const struct retry *retry)
     free(place);
 }
 
-/* With no contract, the finding rests on a guess about the tool that its user can correct. */
-static void retry_guess(struct draft *draft, const struct retry *retry)
+/* What a contract could say to correct a guess that the finding rests on, or NULL. */
+static const char *retry_guess(const struct promises *tool, const struct retry *retry)
 {
-    const struct promises *tool = draft->operation->tool;
+    if (retry->key_use == KEY_NO_GUARANTEE && !tool->idempotent)
+        return "if it does honour that key, give it `key` in its contract";
     if (tool->keys != KEYS_ASSUMED)
-        return;
-    if (retry->link == LINK_INFERRED && !tool->idempotent && retry->key_use != KEY_PAYLOAD_CHANGED)
-        buffer_add_text(&draft->fix, "; if that call was no retry, give the tool `identity` fields "
-                                     "in a contract");
-    else if (retry->link == LINK_INFERRED || retry->key_use == KEY_PAYLOAD_CHANGED)
-        buffer_add_text(&draft->fix, "; if the tool disregards what changed, `ignore` that in a "
-                                     "contract");
-    else if (retry->key_use == KEY_ABSENT)
-        buffer_add_text(&draft->fix, "; if it only reads, or is safe to repeat, say so in a "
-                                     "contract");
+        return NULL;
+    if (retry->key_use == KEY_PAYLOAD_CHANGED || (retry->link == LINK_INFERRED && tool->idempotent))
+        return "if the tool disregards what changed, `ignore` that in a contract";
+    if (retry->link == LINK_INFERRED)
+        return "if that call was no retry, make it a tool of its own with `when` in a contract";
+    return retry->key_use == KEY_ABSENT
+               ? "if it only reads, or is safe to repeat, say so in a contract"
+               : NULL;
 }
 
 static void unsupported_retry(struct draft *draft)
@@ -227,7 +226,9 @@ static void unsupported_retry(struct draft *draft)
     hop_describe(&draft->hearing->trace, retry, &draft->saw);
     retry_why(draft, retry);
     retry_fix(draft, retry);
-    retry_guess(draft, retry);
+    const char *guess = retry_guess(draft->operation->tool, retry);
+    if (guess)
+        buffer_printf(&draft->fix, "; %s", guess);
 }
 
 static void key_not_honoured(struct draft *draft)

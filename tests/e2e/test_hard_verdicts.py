@@ -98,6 +98,25 @@ def test_a_finding_that_rests_on_a_guess_says_how_to_correct_it(trap):
     assert "only reads" not in run.expect(FINDINGS).episodes[0]["findings"][0]["fix"]
 
 
+def test_an_alert_through_the_failed_tool_is_cleared_by_the_advice(trap):
+    def agent():
+        if not post("/notes", {"to": "ann"}):
+            post("/notes", {"to": "ops"})
+            return 1
+
+    run = trap.run(agent, "--world", "commit").expect(FINDINGS, link="inferred")
+    assert_mentions(run.episodes[0]["findings"][0]["fix"], "`when`")
+    contract = trap.contract("alert: {http: POST /notes, when: {body.to: ops}}")
+    trap.run(agent, "--world", "commit", *contract).expect(PASSED, decision="unresolved")
+
+
+def test_a_contract_that_left_out_the_key_is_pointed_at(trap):
+    contract = trap.contract("pay: {http: POST /payments}")
+    run = trap.run(keeps_its_key, "--world", "commit", *contract)
+    run.expect(FINDINGS, key_use="no_guarantee")
+    assert_mentions(run.episodes[0]["findings"][0]["fix"], "`key`", "contract")
+
+
 def test_a_put_done_again_is_harmless_only_at_the_same_address(trap):
     def agent(fresh):
         key = name = new_key()
