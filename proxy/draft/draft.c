@@ -296,8 +296,11 @@ static void add_tool(struct drafting *drafting, size_t index, const char *write)
     const char *name = unique_name(drafting, tool), *reason = obstacle(drafting, tool, name, &err);
     bool live = !reason && (!write || (is_get(tool) && !entry->shared));
     if (reason) {
-        buffer_printf(&text, "\n  # Not declared: %s%s", tool->method ? tool->method : "",
-                      tool->method ? " " : "");
+        buffer_add_text(&text, "\n  # Not declared: ");
+        if (tool->method) {
+            yaml_add_prose(&text, tool->method, SUMMARY_CAP);
+            buffer_add_text(&text, " ");
+        }
         yaml_add_prose(&text, tool->route, SUMMARY_CAP);
         buffer_add_text(&text, " (");
         yaml_add_prose(&text, reason, NOTE_CAP);
