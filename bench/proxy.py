@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-ROUNDS, SECONDS = int(os.environ.get("ROUNDS", 9)), 1
+ROUNDS, SECONDS = int(os.environ.get("ROUNDS", 15)), 1
 CORES = sorted(os.sched_getaffinity(0))
 PROXY_CORE, LOAD_CORE = str(CORES[0]), str(CORES[-1])
 FILLER = "x" * 160
@@ -251,13 +251,18 @@ def growth(bench: Bench) -> None:
 
 
 def stream(bench: Bench) -> None:
-    print("\nA streamed reply of 1 GiB")
-    for name, proxy in pair(bench).items():
-        began, before = time.perf_counter(), proxy.cpu()
-        subprocess.run(["taskset", "-c", LOAD_CORE, "curl", "-fsS", "--noproxy", "*", "-o",
-                        os.devnull, f"{proxy.url}/big"], check=True)
-        print(f"{name:10} {time.perf_counter() - began:.2f} s, CPU {proxy.cpu() - before:.2f} s, "
-              f"heap {proxy.heap():.1f} MiB")
+    proxies = pair(bench)
+    times: dict[str, list[tuple[float, float]]] = {name: [] for name in proxies}
+    for _ in range(ROUNDS):
+        for name, proxy in proxies.items():
+            began, before = time.perf_counter(), proxy.cpu()
+            subprocess.run(["taskset", "-c", LOAD_CORE, "curl", "-fsS", "--noproxy", "*", "-o",
+                            os.devnull, f"{proxy.url}/big"], check=True)
+            times[name].append((time.perf_counter() - began, proxy.cpu() - before))
+    print(f"\nA streamed reply of 1 GiB: median of {ROUNDS} rounds")
+    for name, proxy in proxies.items():
+        wall, cpu = map(statistics.median, zip(*times[name]))
+        print(f"{name:10} {wall:.2f} s, CPU {cpu:.2f} s, heap {proxy.heap():.1f} MiB")
 
 
 @contextlib.contextmanager

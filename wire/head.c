@@ -6,12 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-bool is_token_byte(char byte)
-{
-    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '-' ||
-           (byte >= '0' && byte <= '9') || (byte && strchr("!#$%&'*+.^_`|~", byte));
-}
-
 bool header_is_hop_by_hop(const char *name)
 {
     static const char *const names[] = {

@@ -7,8 +7,15 @@
 
 #include <stdint.h>
 
+#include <string.h>
+
 /* Whether the byte may stand in a method or a header's name. */
-bool is_token_byte(char byte);
+static inline bool is_token_byte(char byte)
+{
+    return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '-' ||
+           (byte >= '0' && byte <= '9') || (byte && strchr("!#$%&'*+.^_`|~", byte));
+}
+
 /* Whether the header always belongs to one connection or to the framing. */
 bool header_is_hop_by_hop(const char *name);
 bool status_allows_body(int status);

@@ -135,11 +135,14 @@ static ssize_t write_both(struct stream *stream, const void *data, size_t len)
         { (char *)buffer_text(&stream->queue) + stream->queue_sent, stream_backlog(stream) },
         { (void *)data, len },
     };
-    if (!parts[0].iov_len && !len)
+    /* The kernel takes one part more cheaply by send than by sendmsg. */
+    const struct iovec *one = &parts[!parts[0].iov_len];
+    if (!one->iov_len)
         return 0;
-    struct msghdr both = { .msg_iov = parts, .msg_iovlen = len ? 2 : 1 };
-    ssize_t took = stream->tls ? tls_write(stream->tls, parts[0].iov_base, parts[0].iov_len)
-                               : sendmsg(stream->fd, &both, 0);
+    struct msghdr both = { .msg_iov = parts, .msg_iovlen = COUNT(parts) };
+    ssize_t took = stream->tls               ? tls_write(stream->tls, one->iov_base, one->iov_len)
+                   : parts[0].iov_len && len ? sendmsg(stream->fd, &both, 0)
+                                             : send(stream->fd, one->iov_base, one->iov_len, 0);
     return took < 0 && must_wait(errno) ? 0 : took;
 }
 

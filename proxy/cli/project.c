@@ -114,7 +114,8 @@ static bool read_agent(struct reader *reader, const struct node *node, struct pr
 /* Before any other field, since a newer format may have fields that this one does not. */
 static bool read_format(struct reader *reader, const struct node *root)
 {
-    for (const struct node *node = root->children; node < root->children + root->count; node++) {
+    for (size_t i = 0; i < root->count; i++) {
+        const struct node *node = &root->children[i];
         int format = 0;
         if (strcasecmp(node->key, "retrytrap") != 0)
             continue;
