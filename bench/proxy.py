@@ -229,25 +229,35 @@ def episode(bench: Bench) -> None:
     print(f"\nAdded to each episode of `run`, with its report: {spread(added)} ms")
 
 
+def fill(proxy: Proxy, goal: int) -> int:
+    stored = 0
+    while stored < goal:
+        stored += proxy.load("write")[0]
+    return stored
+
+
+def judging(proxy: Proxy, calls: int) -> float:
+    """Stops the proxy, and gives the microseconds of CPU that its report took for each call."""
+    before = proxy.cpu()
+    proxy.process.terminate()
+    usage = os.wait4(proxy.process.pid, 0)[2]
+    return (usage.ru_utime + usage.ru_stime - before) / calls * 1e6
+
+
 def growth(bench: Bench) -> None:
-    proxies, stored = pair(bench), 0
-    print(f"\nGrowth\n{'stored calls':>12} {'CPU us':>7} {'/ nginx':>8} {'heap MiB':>9}")
-    for goal in (100_000, 1_000_000):
-        while stored < goal:
-            stored += proxies["retrytrap"].load("write")[0]
-        rounds = [(proxies["retrytrap"].load("write"), proxies["nginx"].load("write"))
-                  for _ in range(3)]
-        print(f"{stored:12} {statistics.median(ours[1] for ours, _ in rounds):7.1f} "
-              f"{statistics.median(ours[1] / its[1] for ours, its in rounds):8.2f} "
-              f"{proxies['retrytrap'].heap():9.1f}")
-        stored += sum(ours[0] for ours, _ in rounds)
-        judged = bench.proxy("retrytrap") if goal < 1_000_000 else proxies["retrytrap"]
-        calls = stored if judged is proxies["retrytrap"] else judged.load("write", 3)[0]
-        before = judged.cpu()
-        judged.process.terminate()
-        usage = os.wait4(judged.process.pid, 0)[2]
-        print(f"{'':12} judging {calls} calls: "
-              f"{(usage.ru_utime + usage.ru_stime - before) / calls * 1e6:.1f} us each")
+    large = bench.proxy("retrytrap")
+    many, ratios, judged = fill(large, 1_000_000), [], []
+    for _ in range(ROUNDS):
+        small = bench.proxy("retrytrap")
+        few = fill(small, 100_000)
+        (more_few, cheap), (more_many, dear) = small.load("write"), large.load("write")
+        many += more_many
+        ratios.append(dear / cheap)
+        judged.append(judging(small, few + more_few))
+    print(f"\nCPU per write with 1,000,000 stored, against 100,000: {spread(ratios)}; "
+          f"heap {large.heap():.1f} MiB\n"
+          f"Judging: {statistics.median(judged):.1f} us a call for {few + more_few} calls, "
+          f"{judging(large, many):.1f} for {many}")
 
 
 def stream(bench: Bench) -> None:
