@@ -66,7 +66,7 @@ char *doubt_sentence(const struct review *review, const struct hearing *hearing)
     case DOUBT_NOT_COMMITTED:
         return xformat(
             "the fault never fired as planned: the tool rejected the call to %s that was "
-            "to commit; if it remembers earlier episodes, %s",
+            "to commit; lift any rate limit, and if it remembers earlier episodes, %s",
             tool,
             review->served ? "give each test its own keys and payloads" : "clear it with --reset");
     case DOUBT_LEFTOVER:
