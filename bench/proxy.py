@@ -241,7 +241,7 @@ def judging(proxy: Proxy, calls: int) -> float:
     before = proxy.cpu()
     proxy.process.terminate()
     usage = os.wait4(proxy.process.pid, 0)[2]
-    return (usage.ru_utime + usage.ru_stime - before) / calls * 1e6
+    return float(usage.ru_utime + usage.ru_stime - before) / calls * 1e6
 
 
 def growth(bench: Bench) -> None:

@@ -139,7 +139,8 @@ static const char *unique_name(struct drafting *drafting, const struct sketched 
     struct buffer stem = { 0 };
     add_stem(&stem, tool->name, "_-./");
     if (!stem.len) {
-        add_stem(&stem, tool->method ? tool->method : "tool", "");
+        add_stem(&stem, tool->method, "");
+        add_stem(&stem, stem.len ? "" : "tool", "");
         add_stem(&stem, tool->route, "");
         lowered(stem.data);
     }
