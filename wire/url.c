@@ -87,6 +87,9 @@ bool url_parse(const char *text, struct url *url, struct error *err)
     if (len > URL_CAP || http_parser_parse_url(text, len, 0, &parts) != 0 ||
         !parts.field_data[UF_HOST].len || (has(&parts, UF_PORT) && !parts.port))
         return reject(text, "expected http(s)://host[:port][/prefix]", err);
+    const char *host = text + parts.field_data[UF_HOST].off;
+    if (host[-1] == '[' && !memchr(host, ':', parts.field_data[UF_HOST].len))
+        return reject(text, "brackets are for an IPv6 address", err);
     if (has(&parts, UF_QUERY) || has(&parts, UF_FRAGMENT))
         return reject(text, "it cannot have a query or a fragment", err);
     fill(url, text, &parts);

@@ -177,9 +177,11 @@ static void add_address(struct buffer *out, const struct sketched *tool)
 static const char *obstacle(struct drafting *drafting, const struct sketched *tool,
                             const char *name, struct error *err)
 {
-    struct digest address = digest_pair(
-        digest_pair(digest_number(tool->address), digest_text(tool->method ? tool->method : "")),
-        shape_of(tool->route, strlen(tool->route)));
+    char *method = lowered(xstrdup(tool->method ? tool->method : ""));
+    struct digest address =
+        digest_pair(digest_pair(digest_number(tool->address), digest_text(method)),
+                    shape_of(tool->route, strlen(tool->route)));
+    free(method);
     if (map_get(&drafting->addresses, address) != NOWHERE)
         return "a tool above matches the same calls";
     map_put(&drafting->addresses, address, 0);
