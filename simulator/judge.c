@@ -208,8 +208,9 @@ static void excuse_skips(const struct sitting *sitting)
             continue;
         const struct attempt *meant = intents[operation->intent].first;
         bool moved = map_get(&strays, meant->shape) != NOWHERE;
-        outcome->excused =
-            moved || meant->answered.order < intents[sitting->trial->target].first->sent.order;
+        size_t target = sitting->trial->target;
+        outcome->excused = moved || (target < sitting->trial->rules.intents->count &&
+                                     meant->answered.order < intents[target].first->sent.order);
         if (outcome->excused)
             doubt(verdict, moved ? DOUBT_MOVED : DOUBT_SKIPPED, i);
     }
