@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct embedded shipped_contracts[];
-
 /* The word at the cursor, of which the first `settled` bytes stay as they are. */
 struct cursor {
     const char *word;

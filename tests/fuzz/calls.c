@@ -9,8 +9,6 @@
 
 #include <stdlib.h>
 
-extern const struct embedded shipped_contracts[];
-
 static void ask_model(const struct message *request)
 {
     for (enum habit habit = 0; habit_names[habit]; habit++) {

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct embedded shipped_contracts[];
-
 #define TOOL "definitions/tool/"
 #define KEY TOOL "properties/key/properties/"
 
