@@ -47,6 +47,14 @@ struct flight {
     TAILQ_ENTRY(flight) link, queue_link;
 };
 
+/* Whether a recorded call's reply reaches the agent only once it is whole. An agent may act on a
+ * status before the body has come, and the trace must have the reply before the act. Only a
+ * success of unknown length may be a stream, which cannot wait. */
+static inline bool reply_is_gathered(const struct message *head, int64_t length)
+{
+    return length >= 0 || head->status >= 300;
+}
+
 /* The flight may be destroyed inside any of these. */
 void relay_offer(struct relay *relay, struct flight *flight);
 /* The tool's whole reply, which the relay now owns. After a direct forward the agent has it too,

@@ -11,7 +11,9 @@ struct http_flight {
     struct exchange *exchange; /* NULL once the agent's side has ended */
     struct fetch *fetch;       /* NULL unless the tool's side is under way */
     struct message *reply;     /* as far as it has come; of a plain read, only the head */
+    int64_t length;            /* that its head promised */
     bool direct;
+    bool streams; /* the agent gets the reply as it comes */
 };
 
 static struct http_flight *http_of(struct flight *flight)
@@ -32,7 +34,10 @@ static void on_head(void *context, struct message *head, int64_t length)
     route_keep_location_inside(http->route, head, http->route->url,
                                http->flight.call->tool->role == ROLE_WRITE);
     http->reply = head;
-    if (http->direct && http->exchange)
+    http->length = length;
+    http->streams = http->direct && (http->flight.call->tool->role == ROLE_READ ||
+                                     !reply_is_gathered(head, length));
+    if (http->streams && http->exchange)
         exchange_begin(http->exchange, head, length);
 }
 
@@ -44,8 +49,13 @@ static void on_done(void *context, enum fetch_result result, const char *problem
     http->fetch = NULL;
     if (reply)
         route_notice_links(http->route, reply);
-    if (reply && http->direct && http->exchange)
+    if (reply && http->direct && http->exchange) {
+        if (!http->streams) {
+            exchange_begin(http->exchange, reply, http->length);
+            exchange_write(http->exchange, reply->body.data, reply->body.len);
+        }
         (result == FETCH_DONE ? exchange_end : exchange_close)(take_exchange(http));
+    }
     if (result == FETCH_DONE)
         flight_replied(&http->flight, reply);
     else
@@ -64,7 +74,7 @@ static void on_data(void *context, const char *data, size_t len)
                 "is a plain read, declare it as one in a contract");
         return;
     }
-    if (http->direct && http->exchange && !exchange_write(http->exchange, data, len))
+    if (http->streams && http->exchange && !exchange_write(http->exchange, data, len))
         fetch_pause(http->fetch);
 }
 
@@ -121,7 +131,7 @@ static void on_gone(void *context)
     struct http_flight *http = context;
     http->exchange = NULL;
     on_drained(http);
-    flight_abandoned(&http->flight, http->direct ? http->reply : NULL);
+    flight_abandoned(&http->flight, http->streams ? http->reply : NULL);
 }
 
 void http_offer(struct route *route, struct exchange *exchange, struct message *request)

@@ -22,9 +22,11 @@ struct leg {
     struct message *request, *reply;
     struct fetch *fetch;
     struct sse sse;
-    bool streams;  /* the reply is server-sent events */
-    bool filters;  /* they are passed on one by one, since a withheld one may be among them */
-    bool answered; /* a response has come */
+    int64_t length; /* that the reply's head promised */
+    bool gathers;   /* the agent gets the reply once it is whole */
+    bool streams;   /* the reply is server-sent events */
+    bool filters;   /* they are passed on one by one, since a withheld one may be among them */
+    bool answered;  /* a response has come */
     bool redirected;
     LIST_ENTRY(leg) link;
 };
@@ -162,7 +164,7 @@ static void on_event(void *context, const struct sse *event)
 
 static bool is_read(const struct leg *leg)
 {
-    return leg->visit && (leg->kind != LEG_DIRECT || leg->call || leg->filters);
+    return leg->visit && (leg->kind != LEG_DIRECT || leg->call || leg->filters || leg->gathers);
 }
 
 static void on_head(void *context, struct message *head, int64_t length)
@@ -172,7 +174,9 @@ static void on_head(void *context, struct message *head, int64_t length)
     leg->streams = message_has_type(head, "text/event-stream");
     leg->filters = leg->streams && leg->kind == LEG_DIRECT && is_get(leg);
     route_keep_location_inside(leg->mcp->route, head, route_mcp_base(leg->mcp->route), leg->call);
-    if (direct_exchange(leg)) {
+    leg->length = length;
+    leg->gathers = leg->call && !leg->streams && reply_is_gathered(head, length);
+    if (direct_exchange(leg) && !leg->gathers) {
         exchange_begin(direct_exchange(leg), head, leg->filters ? -1 : length);
         leg->visit->streaming = true;
     }
@@ -239,6 +243,10 @@ static void end_direct(struct leg *leg, enum fetch_result result, const char *pr
     if (!exchange)
         return;
     leg->visit->exchange = NULL;
+    if (leg->gathers) {
+        exchange_begin(exchange, leg->reply, leg->length);
+        exchange_write(exchange, leg->reply->body.data, leg->reply->body.len);
+    }
     if (leg->reply) {
         (result == FETCH_DONE ? exchange_end : exchange_close)(exchange);
         return;
@@ -285,7 +293,7 @@ static void on_done(void *context, enum fetch_result result, const char *problem
 static void on_data(void *context, const char *data, size_t len)
 {
     struct leg *leg = context;
-    if (!leg->filters)
+    if (!leg->filters && !leg->gathers)
         pass_bytes(leg, data, len);
     if (!is_read(leg) || (leg->streams ? sse_feed(&leg->sse, data, len, on_event, leg)
                                        : buffer_add_capped(&leg->reply->body, data, len, BODY_CAP)))

@@ -113,7 +113,7 @@ def test_an_endpoint_that_redirects_to_a_final_slash(trap, upstream):
     options = serve(trap, upstream)
     upstream.routes["POST /rpc/"] = upstream.routes["POST /rpc"]
     upstream.routes["POST /rpc"] = lambda handler: handler.reply(
-        307, {}, {"Location": f"{upstream.url}/rpc/"})
+        307, {}, {"Location": f"{upstream.url}/rpc/"}, body_delay=0.1)
     trap.run(agent, *options, *COMMIT).expect(PASSED, tool=["create_note"], effects=1)
 
 

@@ -62,28 +62,51 @@ def test_a_large_write_from_curl(trap, upstream):
     assert [request.body == body.read_bytes() for request in upstream.requests] == [True, True]
 
 
-def test_a_streamed_reply_arrives_before_it_ends(trap, upstream):
+def test_a_retry_on_a_refusals_status_line_follows_the_refusal(trap, upstream):
+    def refuse_every_other(handler):
+        if handler.headers["X-Try"] == "1":
+            return handler.reply(429, {}, body_delay=0.1)
+        return handler.reply(*handler.execute())
+
+    def agent():
+        connection = connect()
+        connection.request("POST", "/notes", '{"text": "a"}',
+                           {"Content-Type": "application/json", "X-Try": "1"})
+        refusal = connection.getresponse()
+        done = post("/notes", {"text": "a"})
+        tell([refusal.status, refusal.read().decode()])
+        return not done
+
+    upstream.routes["POST /notes"] = refuse_every_other
+    run = trap.run(agent, "--world", "commit", "--failures", "1", on=upstream)
+    assert run.expect(PASSED, effects=1).codes == {"unresolved"}
+    assert run.told[0] == [[429, "{}"]]
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_a_streamed_reply_arrives_before_it_ends(trap, upstream, method):
     heard = threading.Semaphore(0)
 
     def stream(handler):
+        handler.execute()
         handler.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         handler.chunk(b"data: first\n")
         handler.chunk(b"data: last\n" if heard.acquire(timeout=20) else b"data: held back\n")
         handler.chunk(b"")
 
-    def agent():
+    def agent(method):
         connection = connect()
-        connection.request("GET", "/events")
+        connection.request(method, "/events")
         reply = connection.getresponse()
         tell(reply.readline().decode())
         get("/heard")
         tell(reply.read().decode())
         return gives_up()
 
-    upstream.routes["GET /events"] = stream
+    upstream.routes[f"{method} /events"] = stream
     upstream.routes["GET /heard"] = lambda handler: handler.reply(200, heard.release())
-    run = trap.run(agent, *ONE_EPISODE, on=upstream).expect(PASSED)
-    assert run.told == [["data: first\n", "data: last\n"]] * 2
+    run = trap.run(partial(agent, method), *ONE_EPISODE, "--tool", "POST /notes", on=upstream)
+    assert run.expect(PASSED).told == [["data: first\n", "data: last\n"]] * 2
 
 
 @pytest.mark.parametrize("framing", ["Content-Length", "Transfer-Encoding", "Connection"])

@@ -17,6 +17,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import time
 from collections import namedtuple
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -158,12 +159,13 @@ class Handler(BaseHTTPRequestHandler):
     def execute(self):
         return self.server.answer(self.received)
 
-    def reply(self, status, value, headers=()):
+    def reply(self, status, value, headers=(), body_delay=0):
         body = json.dumps(value).encode()
         headers = {"Content-Type": "application/json", **dict(headers)}
         if self.path.startswith("/orders") and "gzip" in self.headers.get("Accept-Encoding", ""):
             body, headers["Content-Encoding"] = gzip.compress(body), "gzip"
         self.begin(status, {**headers, "Content-Length": len(body)})
+        time.sleep(body_delay)
         self.wfile.write(body)
 
     def begin(self, status, headers):
