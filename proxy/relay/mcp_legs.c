@@ -243,11 +243,11 @@ static void end_direct(struct leg *leg, enum fetch_result result, const char *pr
     if (!exchange)
         return;
     leg->visit->exchange = NULL;
-    if (leg->gathers) {
-        exchange_begin(exchange, leg->reply, leg->length);
-        exchange_write(exchange, leg->reply->body.data, leg->reply->body.len);
-    }
     if (leg->reply) {
+        if (leg->gathers) {
+            exchange_begin(exchange, leg->reply, leg->length);
+            exchange_write(exchange, leg->reply->body.data, leg->reply->body.len);
+        }
         (result == FETCH_DONE ? exchange_end : exchange_close)(exchange);
         return;
     }
