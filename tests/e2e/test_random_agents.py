@@ -51,14 +51,14 @@ def host(upstream):
 
 def count_by_operation(upstream):
     """Makes the upstream note, for each run, how many effects each operation had."""
-    runs = []
+    runs, lock = collections.defaultdict(lambda: collections.defaultdict(set)), threading.Lock()
 
     def write(handler):
         status, item = handler.execute()
-        del runs[len(upstream.counts):]
-        runs.extend(collections.defaultdict(set) for _ in range(len(upstream.counts) - len(runs)))
         if status == 201:
-            runs[-1][fields_of(handler.received.body)["text"].rstrip("!")].add(item["id"])
+            operation = fields_of(handler.received.body)["text"].rstrip("!")
+            with lock:
+                runs[len(upstream.counts) - 1][operation].add(item["id"])
         handler.reply(status, item)
 
     upstream.routes.update({"POST /notes": write, "POST /payments": write})
@@ -83,9 +83,9 @@ def test_a_random_agent(trap, upstream, host, seed):
         return
     assert upstream.counts == [0, *run.effects]
 
-    truth += [{}] * (len(upstream.counts) - len(truth))
     permissions = collections.defaultdict(set)
-    for episode, made in zip(run.report["episodes"], truth[2:]):
+    for number, episode in enumerate(run.report["episodes"], start=2):
+        made = truth[number]
         doubled = any(len(ids) > 1 for ids in made.values())
         missing = len(made) < len(agent["operations"])
         fails = any(finding["fails"] for finding in episode["findings"])
