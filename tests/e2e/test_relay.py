@@ -130,6 +130,53 @@ def test_a_large_reply_arrives_whole(trap, upstream, framing):
     assert run.told == [[hashlib.sha256(block * blocks).hexdigest()]] * 2
 
 
+@pytest.mark.parametrize("status, framing", [(201, "Content-Length"), (400, "Transfer-Encoding")])
+def test_a_writes_large_reply_arrives_whole(trap, upstream, status, framing):
+    body = bytes(range(251)) * 20000
+
+    def export(handler):
+        if status == 201:
+            handler.execute()
+        handler.begin(status, {framing: len(body) if framing == "Content-Length" else "chunked"})
+        for data in (body, b""):
+            (handler.wfile.write if framing == "Content-Length" else handler.chunk)(data)
+
+    def agent():
+        import hashlib
+        connection = connect()
+        connection.request("POST", "/exports", "{}")
+        reply = connection.getresponse()
+        tell([reply.status, hashlib.sha256(reply.read()).hexdigest()])
+        return gives_up()
+
+    upstream.routes["POST /exports"] = export
+    run = trap.run(agent, *ONE_EPISODE, "--tool", "POST /notes", on=upstream)
+    assert run.expect(PASSED).told == [[[status, hashlib.sha256(body).hexdigest()]]] * 2
+
+
+def test_a_writes_broken_reply_arrives_as_far_as_it_came(trap, upstream):
+    def break_off(handler):
+        handler.execute()
+        handler.begin(201, {"Content-Length": 100})
+        handler.wfile.write(b'{"id"')
+        handler.close_connection = True
+
+    def agent():
+        from http.client import IncompleteRead
+        connection = connect()
+        connection.request("POST", "/notes", "{}")
+        reply = connection.getresponse()
+        try:
+            reply.read()
+        except IncompleteRead as error:
+            tell([reply.status, error.partial.decode()])
+        return 1
+
+    upstream.routes["POST /notes"] = break_off
+    run = trap.run(agent, on=upstream)
+    assert (run.returncode, run.told) == (UNJUDGED, [[[201, '{"id"']]])
+
+
 def test_connections_are_kept_alive_on_both_sides(trap, upstream):
     def agent():
         connection, ports = connect(), set()
