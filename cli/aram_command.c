@@ -7,6 +7,7 @@
 #include "simulator/bench/aram_live.h"
 #include "simulator/bench/aram_tables.h"
 #include "support/file.h"
+#include "support/scratch.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -139,16 +140,17 @@ static int deliver(const struct aram_run *run, const char *folder, const char *h
 static int run_live(const struct arguments *arguments, struct aram_run *run, struct error *err)
 {
     const char *folder = argument(arguments, "output-dir");
-    char *scratch = NULL;
+    struct scratch scratch;
     struct loop loop;
     struct run_options options = { 0 };
     int status = BENCH_PARTIAL;
     if (!loop_open(&loop, err) || !run_options_read(&options, arguments, loop.base, err))
         goto out;
-    if (!(options.settings.folder = scratch = folder_scratch_new(NULL, err)))
+    if (!scratch_create(&scratch, NULL, err))
         goto out;
+    options.settings.folder = scratch.path;
     bool complete = play_all(&loop, &options.settings, run, err);
-    folder_remove(scratch);
+    scratch_remove(&scratch);
     status = deliver(run, folder,
                      arguments->operand_count ? "played live; latency leaves out the agent's waits"
                                               : "played live, each with its simulated result",
@@ -156,7 +158,6 @@ static int run_live(const struct arguments *arguments, struct aram_run *run, str
 out:
     run_options_release(&options);
     loop_close(&loop);
-    free(scratch);
     return status;
 }
 

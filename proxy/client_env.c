@@ -37,7 +37,7 @@ static void set_node_options(struct setter to, const struct network *network,
     struct buffer options = { 0 }, hosts = { 0 };
     const char *own = getenv("NODE_OPTIONS");
     buffer_add_text(&options, "--require \"");
-    for (const char *letter = network->folder; *letter; letter++)
+    for (const char *letter = network->folder.path; *letter; letter++)
         buffer_printf(&options, "%s%c", strchr("\"\\", *letter) ? "\\" : "", *letter);
     buffer_printf(&options, "/" NODE_PRELOAD "\"%s%s", own ? " " : "", own ? own : "");
     for (size_t i = 0; i < network->host_count; i++)
@@ -57,12 +57,12 @@ static void set_java_options(struct setter to, const struct network *network, in
                   "-Dhttps.proxyPort=%d -Dhttp.nonProxyHosts=",
                   own ? own : "", own ? " " : "", address, port, address, port);
     if (!own || !strstr(own, "-Djavax.net.ssl.trustStore=")) {
-        char quote = strchr(network->folder, '"') ? '\'' : '"';
+        char quote = strchr(network->folder.path, '"') ? '\'' : '"';
         buffer_printf(&options,
                       " -Djavax.net.ssl.trustStore=%c%s/" TRUST_JAVA "%c"
                       " -Djavax.net.ssl.trustStoreType=JKS"
                       " -Djavax.net.ssl.trustStorePassword=" TRUST_JAVA_PASSWORD,
-                      quote, network->folder, quote);
+                      quote, network->folder.path, quote);
     }
     set_buffer(to, "JAVA_TOOL_OPTIONS", &options);
 }
@@ -71,10 +71,10 @@ void client_env_trust(const struct network *network, variable_setter *set, void 
 {
     const struct setter to = { set, context };
     if (network->trust != TRUST_BY_NONE)
-        set_file(to, "NODE_EXTRA_CA_CERTS", network->folder, TRUST_EXTRA);
+        set_file(to, "NODE_EXTRA_CA_CERTS", network->folder.path, TRUST_EXTRA);
     for (const char *const *name = bundle_variables; network->trust == TRUST_BY_ALL && *name;
          name++)
-        set_file(to, *name, network->folder, TRUST_BUNDLE);
+        set_file(to, *name, network->folder.path, TRUST_BUNDLE);
 }
 
 void client_env_use_proxy(const struct network *network, const char *url, int port,

@@ -49,7 +49,7 @@ struct gateway *gateway_new(struct event_base *base, struct relay *relay, struct
         .network = network,
         .passthroughs = passthroughs_new(base, on_unreachable, gateway),
         .contacts = xcalloc(network->host_count, sizeof(*gateway->contacts)),
-        .other_hosts = xformat("%s/hosts-%s", network->folder, id),
+        .other_hosts = xformat("%s/hosts-%s", network->folder.path, id),
     };
     return gateway;
 }

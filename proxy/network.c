@@ -77,9 +77,9 @@ static bool use_authority(struct network *network, const struct authority *autho
 {
     return (!network->host_count || serve_hosts(network, authority, err)) &&
            (!network->mail_count || serve_mail(network, authority, err)) &&
-           (network->folder = folder_scratch_new(suits_files, err)) &&
-           (network->trust == TRUST_BY_ALL ? trust_write
-                                           : trust_write_for_node)(authority, network->folder, err);
+           scratch_create(&network->folder, suits_files, err) &&
+           (network->trust == TRUST_BY_ALL ? trust_write : trust_write_for_node)(
+               authority, network->folder.path, err);
 }
 
 bool network_open(struct network *network, const char *ca_folder, struct error *err)
@@ -182,12 +182,10 @@ void network_release(struct network *network)
     }
     for (size_t i = 0; i < network->host_count; i++)
         free(network->hosts[i].name);
-    if (network->folder)
-        folder_remove(network->folder);
+    scratch_remove(&network->folder);
     SSL_CTX_free(network->tls);
     SSL_CTX_free(network->mail_tls);
     free(network->mail);
-    free(network->folder);
     free(network->named);
     free(network->hosts);
     free(network->real);

@@ -3,6 +3,7 @@
  * answers, nothing is intercepted, and each episode listens on a free port of 127.0.0.1. */
 #pragma once
 
+#include "support/scratch.h"
 #include "wire/client.h"
 
 #include <openssl/types.h>
@@ -56,9 +57,9 @@ struct network {
     enum trust trust; /* the least that is wanted; network_open raises it to what is needed */
 
     /* After network_open. */
-    SSL_CTX *tls;      /* if it intercepts */
-    SSL_CTX *mail_tls; /* if it takes mail, and some client trusts it */
-    char *folder;      /* private and temporary, with the files of trust.h */
+    SSL_CTX *tls;          /* if it intercepts */
+    SSL_CTX *mail_tls;     /* if it takes mail, and some client trusts it */
+    struct scratch folder; /* with the files of trust.h */
 
     struct origin **real; /* one for each scheme and port at which a real host was called */
     size_t real_count;

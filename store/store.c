@@ -88,6 +88,18 @@ static int open_tables(struct store *store, unsigned flags)
 
 static MDB_val format_key = { sizeof("format") - 1, "format" };
 
+/* LMDB maps its lock file without writing it, and to touch a page for which the disk has no room is
+ * a SIGBUS. So the file is written first, at the size that LMDB would give it. */
+static int fill_lock_file(const char *path)
+{
+    static const char zeros[8192];
+    FILE *file = fopen(path, "wb");
+    if (!file)
+        return errno;
+    bool written = fwrite(zeros, sizeof(zeros), 1, file) == 1;
+    return fclose(file) == 0 && written ? 0 : errno;
+}
+
 struct store *store_create(const char *folder, struct error *err)
 {
     struct store *store = store_new(xformat("%s/" STORE_FILE, folder), true);
@@ -95,6 +107,8 @@ struct store *store_create(const char *folder, struct error *err)
     int fd = open(store->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     int code = fd < 0 ? errno : close(fd);
     store->writable = !code;
+    if (!code)
+        code = fill_lock_file(store->lock_path);
     for (size_t size = LARGEST_MAP; !code; size /= 4) {
         code = open_environment(store, MDB_NOSYNC, size);
         if ((code != ENOMEM && code != EINVAL) || size <= SMALLEST_MAP)
@@ -110,6 +124,8 @@ struct store *store_create(const char *folder, struct error *err)
     store->failure = code;
     if (store_commit(store, err))
         return store;
+    if (store->writable)
+        unlink(store->path);
     store_close(store);
     return NULL;
 }

@@ -40,20 +40,32 @@ FILE *file_create(const char *path, struct error *err)
 bool file_finish(FILE *file, const char *path, struct error *err)
 {
     bool failed = ferror(file);
-    if (fclose(file) != 0 || failed)
-        return error_set(err, "cannot write %s: %s", path, strerror(errno));
-    return true;
+    if (fclose(file) == 0 && !failed)
+        return true;
+    error_format(err, "cannot write %s: %s", path, strerror(errno));
+    unlink(path);
+    return false;
+}
+
+/* Stops at the first that cannot be made, whose errno is the cause: the rest would be ENOENT. */
+static bool create_parents(const char *path, struct error *err)
+{
+    char *parent = xstrdup(path);
+    bool ok = true;
+    for (char *slash = parent; ok && *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        ok = access(parent, F_OK) == 0 || mkdir(parent, 0777) == 0 || errno == EEXIST ||
+             error_set(err, "cannot create the folder %s: %s", path, strerror(errno));
+        *slash = '/';
+    }
+    free(parent);
+    return ok;
 }
 
 bool folder_create(const char *path, struct error *err)
 {
-    char *parent = xstrdup(path);
-    for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(parent, 0777);
-        *slash = '/';
-    }
-    free(parent);
+    if (!create_parents(path, err))
+        return false;
     if (mkdir(path, 0777) == 0)
         return true;
     DIR *folder = errno == EEXIST ? opendir(path) : NULL;
@@ -65,20 +77,6 @@ bool folder_create(const char *path, struct error *err)
     closedir(folder);
     return empty ||
            error_set(err, "%s is not empty, and nothing is overwritten; name a new folder", path);
-}
-
-char *folder_scratch_new(bool (*suits)(const char *parent), struct error *err)
-{
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent || (suits && !suits(parent)))
-        parent = "/tmp";
-    char *path = xformat("%s/retrytrap-XXXXXX", parent);
-    if (mkdtemp(path))
-        return path;
-    error_format(err, "cannot make a scratch folder in %s: %s; set TMPDIR", parent,
-                 strerror(errno));
-    free(path);
-    return NULL;
 }
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk)

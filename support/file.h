@@ -10,12 +10,10 @@
 bool file_read(const char *path, size_t cap, struct buffer *out, struct error *err);
 /* Opens a new file for writing. One that exists is an error: nothing is ever overwritten. */
 FILE *file_create(const char *path, struct error *err);
-/* Closes a file that was written, and reports any write that failed. */
+/* Closes a new file. If any write failed, that is reported and the file is removed, so that a part
+ * neither passes for the whole nor stands in the way of the next try. */
 bool file_finish(FILE *file, const char *path, struct error *err);
 /* Makes a folder and its parents. It may exist already only if it is empty. */
 bool folder_create(const char *path, struct error *err);
-/* Makes a private folder in $TMPDIR, or in /tmp if that is unset or `suits`, which may be NULL,
- * turns it down. The caller frees the path. NULL and err on failure. */
-char *folder_scratch_new(bool (*suits)(const char *parent), struct error *err);
 /* Removes a folder and all in it, following no links. */
 void folder_remove(const char *path);

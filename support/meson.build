@@ -14,6 +14,7 @@ sources = files(
   'memory.c',
   'message.c',
   'node.c',
+  'scratch.c',
   'statistics.c',
   'text.c',
 )

@@ -111,10 +111,13 @@ static bool is_chatter(const struct input_file *file, const struct node *record)
     return file->conversation;
 }
 
+/* False if the record is of no known kind. One past the limits, which is NULL, is reported here. */
 static bool read_record(struct input_file *file, const struct node *record, size_t line)
 {
-    if (!record && !json_stream_fault(file->stream))
-        file_problem(file, "line %zu: this is too large to read as one record", line);
+    if (!record && !json_stream_fault(file->stream)) {
+        file_problem(file, "line %zu: this record " TOO_LARGE, line);
+        return true;
+    }
     if (!record || record->size == 1)
         return record && record->kind == NODE_OBJECT && file->format;
     file->line = line;
@@ -203,7 +206,7 @@ static bool read_object(struct input_file *file, int depth)
             continue;
         } else {
             const struct node *before = json_stream_gathered(stream);
-            found |= node_first(before) && read_record(file, before, line);
+            found |= (!before || node_first(before)) && read_record(file, before, line);
             if (!format->name)
                 found |= read_value(file, depth + 1);
             else if (format->read_member(file))

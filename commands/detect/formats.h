@@ -8,6 +8,10 @@
 /* A file with this many faults before anything is recognised is of another kind. */
 enum { HELD_FAULTS = 20 };
 
+/* What is said of a value past VALUE_CAP or NODE_CAP. */
+#define TOO_LARGE "is too large to read: the limit is 24 MiB or 524,288 values"
+_Static_assert(VALUE_CAP == 24 << 20 && NODE_CAP == 524288, "TOO_LARGE names the limits");
+
 /* One file, while it is read. */
 struct input_file {
     struct collector *collector;

@@ -3,6 +3,7 @@
 #include "proxy/agent_clock.h"
 #include "support/file.h"
 #include "support/json.h"
+#include "support/scratch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,7 +23,8 @@ struct agent {
     struct supervisor *supervisor;
     struct agent_watcher watcher;
     struct agent_clock *clock;
-    char *folder, *claim, *bin;
+    struct scratch folder;
+    char *claim, *bin;
     char run_id[17];
     char **argv, **variables;
     size_t variable_count;
@@ -69,7 +71,7 @@ const char *agent_bin(const struct agent *agent)
 
 const char *agent_folder(const struct agent *agent)
 {
-    return agent->folder;
+    return agent->folder.path;
 }
 
 void agent_use_clock(struct agent *agent, struct agent_clock *clock)
@@ -104,17 +106,17 @@ static bool suits_agent(const char *parent)
 struct agent *agent_new(const struct run_settings *settings, struct supervisor *supervisor,
                         unsigned worker, struct agent_watcher watcher, struct error *err)
 {
-    char *folder = folder_scratch_new(suits_agent, err);
-    if (!folder)
+    struct scratch folder;
+    if (!scratch_create(&folder, suits_agent, err))
         return NULL;
     struct agent *agent = xmalloc(sizeof(*agent));
     *agent = (struct agent){ .settings = settings,
                              .supervisor = supervisor,
                              .watcher = watcher,
                              .folder = folder,
-                             .claim = xformat("%s/claim", folder),
-                             .bin = xformat("%s/bin", folder) };
-    char *scratch = xformat("%s/scratch", folder), *number = xformat("%u", worker);
+                             .claim = xformat("%s/claim", folder.path),
+                             .bin = xformat("%s/bin", folder.path) };
+    char *scratch = xformat("%s/scratch", folder.path), *number = xformat("%u", worker);
     bool ok = folder_create(scratch, err) && folder_create(agent->bin, err);
     random_hex(agent->run_id, sizeof(agent->run_id) - 1);
     agent_identify(agent, "RETRYTRAP_RUN_ID", agent->run_id);
@@ -138,10 +140,9 @@ void agent_free(struct agent *agent)
         process_free(agent->copies[i]->process);
         free(agent->copies[i]);
     }
-    folder_remove(agent->folder);
+    scratch_remove(&agent->folder);
     free(agent->copies);
     free(agent->identity);
-    free(agent->folder);
     free(agent->claim);
     free(agent->bin);
     words_free(agent->argv);
@@ -299,7 +300,7 @@ bool agent_read_claim(struct agent *agent, bool *done, struct error *err)
 static char *without_run_details(const struct agent *agent, const char *command)
 {
     enum { LONG_NUMBER = 4 };
-    char *placed = text_replace(command, agent->folder, "...");
+    char *placed = text_replace(command, agent->folder.path, "...");
     char *named = text_replace(placed, agent->run_id, "$RETRYTRAP_RUN_ID");
     struct buffer out = { 0 };
     for (const char *at = named; *at;) {

@@ -49,9 +49,7 @@ void provider_free(struct provider *provider)
         return;
     if (provider->origin)
         origin_free(provider->origin);
-    if (provider->scratch)
-        folder_remove(provider->scratch);
-    free(provider->scratch);
+    scratch_remove(&provider->scratch);
     secrets_free(provider->secrets);
     free(provider);
 }

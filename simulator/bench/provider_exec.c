@@ -14,8 +14,7 @@ bool ask_exec_prepare(struct provider *provider, struct error *err)
     /* Masking the command records any key in it, so that its output is masked too. */
     const char *argv[] = { "sh", "-c", provider->settings->command, NULL };
     json_decref(secrets_mask_command(provider->secrets, argv));
-    provider->scratch = folder_scratch_new(NULL, err);
-    return provider->scratch != NULL;
+    return scratch_create(&provider->scratch, NULL, err);
 }
 
 static void read_decision(struct ask *ask, const struct buffer *bytes)
@@ -65,8 +64,8 @@ void ask_exec_start(struct ask *ask, json_t *body)
     const struct provider *provider = ask->provider;
     char name[17];
     random_hex(name, sizeof(name) - 1);
-    ask->case_path = xformat("%s/%s.json", provider->scratch, name);
-    ask->answer_path = xformat("%s/%s.out", provider->scratch, name);
+    ask->case_path = xformat("%s/%s.json", provider->scratch.path, name);
+    ask->answer_path = xformat("%s/%s.out", provider->scratch.path, name);
     struct buffer bytes = { 0 };
     jsonl_add(&bytes, body);
     json_decref(body);

@@ -3,6 +3,7 @@
 
 #include "simulator/bench/provider.h"
 #include "store/secrets.h"
+#include "support/scratch.h"
 #include "wire/client.h"
 
 /* A decision takes a few hundred bytes. */
@@ -16,7 +17,7 @@ struct provider {
     const struct model_api *api; /* these three for HTTP only */
     struct origin *origin;
     const char *key;
-    char *scratch; /* for a command only */
+    struct scratch scratch; /* for a command only */
 };
 
 struct ask {

@@ -5,7 +5,9 @@ import json
 import os
 import random
 import resource
+import shutil
 import socket
+import subprocess
 import threading
 from urllib.parse import urlsplit
 
@@ -53,6 +55,35 @@ def test_a_write_that_cannot_be_recorded_is_not_forwarded(trap, upstream):
     done = trap.command("run", "--upstream", upstream.url, "--", *trap.agent(agent))
     assert_refused(done, "cannot write", "trace.mdb")
     assert not upstream.requests
+
+
+FULL, READ_ONLY = ("size=4k", "No space left"), ("ro", "Read-only file system")
+
+
+@pytest.mark.parametrize("disk, line", [
+    (FULL, "check -- true"), (FULL, "serve"), (FULL, "detect /dev/null"),
+    (FULL, "explore --output page.html"), (FULL, "run --ca ca -- true"),
+    (READ_ONLY, "check -- true"), (READ_ONLY, "detect --out a/b/c /dev/null")])
+def test_a_disk_that_takes_nothing_is_named_and_keeps_no_part_of_a_file(trap, disk, line):
+    alone = ["unshare", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*alone, "true"]).returncode:
+        pytest.skip("this machine gives no mount namespace")
+    (trap.folder / "disk").mkdir()
+    script = f"""mount -t tmpfs -o {disk[0]} none disk && cd disk || exit 9
+                 cat /dev/zero 2>/dev/null >filler
+                 "$@" >/dev/null; status=$?; find . -type f ! -name filler; exit $status"""
+    done = trap.finish(trap.spawn([*alone, "sh", "-c", script, "sh", BINARY, *line.split()]))
+    assert_refused(done, disk[1])
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize("layout", ["%s\n%s\n", "[%s,\n%s]", '%s\n{"a": %s, "data": []}'])
+def test_a_record_past_the_limit_is_called_only_that(trap, layout):
+    call = {"time": 1, "tool": "send", "arguments": {}, "result": "ok"}
+    text = layout % (json.dumps(call), json.dumps({**call, "arguments": {"a": [0] * 2 ** 19}}))
+    done = trap.command("detect", trap.file("trace.json", text))
+    assert_refused(done, "line 2", "too large", "524,288 values")
+    assert "another kind" not in done.stdout + done.stderr
 
 
 def test_a_full_map_stops_the_run_before_a_write_goes_unrecorded(trap, upstream):

@@ -4,12 +4,15 @@ import json
 import os
 import signal
 import sys
+import tempfile
+import time
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from e2e.agent import gives_up, hold, keeps_its_key, run_number
-from e2e.harness import PASSED, UNJUDGED, Run, assert_mentions
+from e2e.harness import DEADLINE, PASSED, UNJUDGED, Run, assert_mentions
 
 NEW_SESSION = [False, pytest.param(True, marks=pytest.mark.skipif(
     sys.platform != "linux", reason="only Linux can find children that left the process group"))]
@@ -87,6 +90,35 @@ def test_the_trace_survives_sigkill(trap, lifeline):
     report = json.loads(done.stdout)
     assert (done.returncode, report["complete"]) == (UNJUDGED, False)
     assert report["episodes"][0]["exact"]
+
+
+def test_the_next_run_removes_only_the_folders_of_a_killed_one(trap, lifeline):
+    def folders_of_a_stalled_run():
+        before = set(temporary.iterdir())
+        process = trap.start("check", "--", *trap.agent(partial(stalls, lifeline.port)))
+        lifeline.wait_for_agent()
+        return process, set(temporary.iterdir()) - before
+
+    def stalls(port):
+        hold(port).recv(1)
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:  # short enough to be used
+        trap.env["TMPDIR"] = temporary = Path(name)
+        result = temporary / "retrytrap-result"
+        result.mkdir()
+        living, in_use = folders_of_a_stalled_run()
+        killed, abandoned = folders_of_a_stalled_run()
+        assert len(in_use) == len(abandoned) == 2  # the agent's, and the certificates'
+        killed.kill()
+        trap.finish(killed)
+        deadline = time.monotonic() + DEADLINE
+        # The process that ends a killed run's agents holds its locks for a moment longer.
+        while any(folder.exists() for folder in abandoned) and time.monotonic() < deadline:
+            trap.command("check", "--", "true")
+        assert set(temporary.iterdir()) == {result, *in_use}
+        living.terminate()
+        trap.finish(living)
+        assert set(temporary.iterdir()) == {result}
 
 
 def test_an_agent_that_dies_of_a_signal_claims_nothing(trap):

@@ -157,7 +157,7 @@ static void read_entry(struct input_file *file, const struct node *source)
     const struct node *request = node_get(source, "request");
     const char *method = node_text(request, "method"), *url = node_text(request, "url");
     struct entry entry = { 0 };
-    const char *lack = !source                   ? "is too large to read"
+    const char *lack = !source                   ? TOO_LARGE
                        : !is_http_method(method) ? "has no request.method such as POST"
                        : !url                    ? "has no request.url"
                        : !instant_parse(node_text(source, "startedDateTime"), &entry.start)

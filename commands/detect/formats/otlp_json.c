@@ -85,8 +85,7 @@ static void read_span(struct input_file *file)
         return;
     if (!object || (attributes && attributes->kind != NODE_ARRAY)) {
         file_problem(file, "line %zu: a span %s", file->line,
-                     object ? "has attributes that are not a list of keys and values"
-                            : "is too large to read");
+                     object ? "has attributes that are not a list of keys and values" : TOO_LARGE);
         return;
     }
     struct span *span = span_start(file);

@@ -226,7 +226,7 @@ static bool read_whole(struct reader *reader, pb_istream_t *in, bool is_span)
 {
     size_t len = in->bytes_left;
     if (len > VALUE_CAP) {
-        file_problem(reader->file, "byte %" PRIu64 ": a span is too large to read", reader->offset);
+        file_problem(reader->file, "byte %" PRIu64 ": a span " TOO_LARGE, reader->offset);
         return pb_read(in, NULL, len);
     }
     if (len >= reader->message.room)
