@@ -63,6 +63,7 @@ bool arguments_parse(struct arguments *arguments, char *const *words, struct err
             options_ended |= command->takes_program;
         } else if (text_equal(word, "--")) {
             options_ended = true;
+            arguments->operands_follow_dashes = !arguments->operand_count;
         } else if (text_equal(word, "--help") || text_equal(word, "-h")) {
             arguments->wants_help = true;
         } else if (!take_option(arguments, &words, err)) {

@@ -16,6 +16,7 @@ struct arguments {
     size_t given_count;
     const char **operands; /* NULL-terminated */
     size_t operand_count;
+    bool operands_follow_dashes; /* a -- came before the first of them */
     bool wants_help;
 };
 

@@ -139,22 +139,34 @@ static bool is_run(const char *folder)
     return found;
 }
 
+/* After --, a program's name means the program, whatever else has that name. */
+static bool names_server(const struct arguments *arguments)
+{
+    const char *name = arguments->operands[0];
+    return arguments->operands_follow_dashes &&
+           (arguments->operands[1] || (strchr(name, '/') ? is_program(name) : is_on_path(name)));
+}
+
 static bool make_contract(struct init *job, struct buffer *out, struct error *err)
 {
     const char *const *words = job->arguments->operands, *source = words[0];
+    const char *run = argument(job->arguments, "from");
     struct stat info;
     struct error unshipped;
+    bool is_server = names_server(job->arguments);
     bool exists = stat(source, &info) == 0, is_folder = exists && S_ISDIR(info.st_mode);
     const struct embedded *shipped = shipped_contract_find(source, &unshipped);
     bool ok;
-    if (words[1] && (names_document(source) || is_folder))
-        return error_set(err, "init takes one source; only a server's command has several words");
+    if (words[1] && (names_document(source) || (is_folder && !is_server)))
+        return error_set(err, "init takes one source; only a server's command has several words, "
+                              "and it follows --");
     /* A project may well have a folder named after the service that it calls. */
-    if (!words[1] && shipped && (!exists || (is_folder && !is_run(source)))) {
+    if (!words[1] && !is_server && shipped && (!exists || (is_folder && !is_run(source)))) {
         buffer_add(out, shipped->data, shipped->len);
-        return true;
+        return !run || error_set(err, "a shipped contract is printed whole; leave out --from");
     }
-    if (words[1] || (exists ? is_program(source) : !strchr(source, '/') && is_on_path(source)))
+    if (is_server || words[1] ||
+        (exists ? is_program(source) : !strchr(source, '/') && is_on_path(source)))
         ok = read_server(job, mcp_client_stdio_new(job->base, words, job->timeout, err), err);
     else if (strstr(source, "://"))
         ok = read_url(job, source, err);
@@ -166,7 +178,8 @@ static bool make_contract(struct init *job, struct buffer *out, struct error *er
         ok = read_file(job, source, err);
     else
         ok = error_set(err, "%s: no such file or program, and %s", source, unshipped.message);
-    return ok && draft_write(&job->sketch, out, err);
+    return ok && (!run || sketch_keep_used(&job->sketch, run, err)) &&
+           draft_write(&job->sketch, out, err);
 }
 
 static bool deliver(const struct buffer *text, const char *path, struct error *err)

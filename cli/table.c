@@ -195,6 +195,7 @@ const struct option_row option_rows[] = {
       "report only the writes whose arguments or effect id have this value" },
 
     { "init", "list", 0, NULL, 0, "list the shipped contracts" },
+    { "init", "from", 0, "DIR", 0, "draft only the routes or tools that this run used" },
     { "init", "out", 'o', "FILE", 0,
       "write the contract to this new file, not to standard output" },
     { "init,probe", "header", 'H', "'NAME: VALUE'", OPTION_REPEATS,

@@ -1,5 +1,6 @@
 /* Writes a sketch as a contract. The rule for each line: it is live only if the judge is then at
- * least as careful as it is with no contract. All else is a comment, for the user to confirm. */
+ * least as careful as it is with no contract, or the source's own words say that a POST only reads.
+ * All else is a comment, for the user to confirm. */
 #include "commands/init/sketch.h"
 #include "commands/init/yaml_text.h"
 #include "contracts/fields.h"
@@ -52,7 +53,12 @@ static struct digest shape_of(const char *route, size_t len)
 
 static bool is_get(const struct sketched *tool)
 {
-    return tool->address == ADDRESS_HTTP && tool->reads;
+    return tool->reads && text_equal(tool->method, "GET");
+}
+
+static bool is_reading_post(const struct sketched *tool)
+{
+    return tool->reads && text_equal(tool->method, "POST");
 }
 
 /* The HTTP writes, by the shapes of their routes. */
@@ -286,7 +292,15 @@ static void add_lookup(struct buffer *out, const struct sketched *tool, const ch
                              "    # evidence: fresh\n");
 }
 
-/* Adds a write if `write` is NULL, else a lookup of it. */
+static void add_read(struct buffer *out, const struct sketched *tool, const char *name)
+{
+    buffer_add_text(out, "\n");
+    add_head(out, tool, name, "  ");
+    buffer_add_text(out,
+                    "    read: true  # by its name; remove this line if it changes something\n");
+}
+
+/* Adds a write or a plain read if `write` is NULL, else a lookup of it. */
 static void add_tool(struct drafting *drafting, size_t index, const char *write)
 {
     const struct sketched *tool = &drafting->sketch->tools[index];
@@ -312,6 +326,8 @@ static void add_tool(struct drafting *drafting, size_t index, const char *write)
         buffer_add_text(&text, ")\n");
     } else if (write) {
         add_lookup(&text, tool, name, write, live);
+    } else if (tool->reads) {
+        add_read(&text, tool, name);
     } else {
         add_write(&text, tool, name);
     }
@@ -340,7 +356,9 @@ static void add_tools(struct drafting *drafting)
             add_tool(drafting, get, entries[i].name);
     }
     for (size_t i = 0; some_write && i < sketch->tool_count; i++)
-        if (sketch->tools[i].reads && !is_get(&sketch->tools[i]))
+        if (is_reading_post(&sketch->tools[i]))
+            add_tool(drafting, i, NULL);
+        else if (sketch->tools[i].reads && !is_get(&sketch->tools[i]))
             add_tool(drafting, i, some_write);
     if (drafting->left_out)
         buffer_printf(drafting->out,

@@ -1,11 +1,14 @@
 /* The operations of an OpenAPI 3 or Swagger 2 description. */
 #include "commands/init/schema.h"
 #include "commands/init/sketch.h"
+#include "contracts/read_guess.h"
+#include "contracts/route.h"
 #include "support/json.h"
 #include "support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* References let a small file name one large value many times, so each list is read only so far. */
 enum { LIST_CAP = 200, TEXT_CAP = 1024, OPERATION_CAP = 100000 };
@@ -145,6 +148,37 @@ static void read_write(struct openapi_reader *reader, struct sketched *tool, con
         schema_odd_id(reader->document, content_schema(resolved(reader, reply), &is_form));
 }
 
+/* From its verb on: BatchRetrieveOrders and bulk-retrieve are named as retrieve is. */
+static const char *from_verb(const char *name)
+{
+    static const char *const openers[] = { "deprecated", "batch", "bulk" };
+    for (size_t i = 0; i < COUNT(openers); i++)
+        if (strncasecmp(name, openers[i], strlen(openers[i])) == 0)
+            name += strlen(openers[i]);
+    return name;
+}
+
+/* A name alone may mislead, as in POST /messages/{id}/read or listItemForSale. So it must also
+ * answer with data, make nothing, and take no idempotency key. */
+static bool post_only_reads(struct openapi_reader *reader, const struct sketched *tool,
+                            const json_t *operation)
+{
+    json_t *replies = json_object_get(operation, "responses");
+    bool is_form;
+    if (!text_equal(tool->method, "POST") || tool->key_at || json_object_get(replies, "201") ||
+        json_object_get(replies, "202") ||
+        !content_schema(schema_resolve(reader->document, json_object_get(replies, "200")),
+                        &is_form))
+        return false;
+    char *last = path_last_segment(tool->route);
+    /* What is done to one thing, after its id, is an action on it. */
+    bool acts = !tool->name && strstr(tool->route, "}/");
+    const char *verb = from_verb(tool->name ? tool->name : last);
+    bool reads = !acts && name_says_read(verb + strspn(verb, "_-")) && !name_says_write(last);
+    free(last);
+    return reads;
+}
+
 static void read_path(struct openapi_reader *reader, const char *base, const char *path,
                       const json_t *item)
 {
@@ -171,6 +205,7 @@ static void read_path(struct openapi_reader *reader, const char *base, const cha
         free(route);
         if (!tool.reads)
             read_write(reader, &tool, item, operation);
+        tool.reads = tool.reads || post_only_reads(reader, &tool, operation);
         *ARRAY_PUSH(sketch->tools, sketch->tool_count) = tool;
     }
 }

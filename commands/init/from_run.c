@@ -6,6 +6,7 @@
 #include "contracts/route.h"
 #include "review/review.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct run_sketcher {
@@ -64,18 +65,25 @@ static void read_record(void *context, struct record *record)
     call_free(call);
 }
 
+/* An agent shows its lookups only when something has gone wrong, so the episodes count too. */
+static bool scan_traces(struct archive *archive, void (*visit)(void *, struct record *),
+                        void *context, struct error *err)
+{
+    bool ok = store_scan(archive->store, CLEAN_TRACE, visit, context, err);
+    for (size_t i = 0; ok && i < archive->journal.episode_count; i++)
+        if (archive->journal.episodes[i].trace)
+            ok =
+                store_scan(archive->store, archive->journal.episodes[i].trace, visit, context, err);
+    return ok;
+}
+
 bool sketch_run(struct sketch *sketch, const char *folder, struct error *err)
 {
     struct archive *archive = archive_open(folder, err);
     if (!archive)
         return false;
     struct run_sketcher sketcher = { .sketch = sketch, .none = contracts_new() };
-    bool ok = store_scan(archive->store, CLEAN_TRACE, read_record, &sketcher, err);
-    /* An agent shows its lookups only when something has gone wrong. */
-    for (size_t i = 0; ok && i < archive->journal.episode_count; i++)
-        if (archive->journal.episodes[i].trace)
-            ok = store_scan(archive->store, archive->journal.episodes[i].trace, read_record,
-                            &sketcher, err);
+    bool ok = scan_traces(archive, read_record, &sketcher, err);
     /* With hosts, the contract would not apply to the others. */
     if (sketcher.has_unnamed_service)
         sketch->host_count = 0;
@@ -84,6 +92,67 @@ bool sketch_run(struct sketch *sketch, const char *folder, struct error *err)
         "It has only the calls that this run made. `probe --from` takes its samples from the run.";
     map_release(&sketcher.seen);
     contracts_free(sketcher.none);
+    archive_close(archive);
+    return ok;
+}
+
+struct usage {
+    struct sketch *sketch;
+    bool *used; /* for each of its tools */
+    struct map seen;
+    const char *stray; /* the first call that is none of them, or NULL */
+};
+
+static bool is_called_by(const struct sketched *tool, const struct message *request)
+{
+    if (tool->address == ADDRESS_MCP)
+        return text_equal(request->method, MCP_METHOD) && text_equal(tool->route, request->target);
+    return text_equal(tool->method, request->method) &&
+           route_matches(tool->route, request->target, NULL);
+}
+
+static void note_use(void *context, struct record *record)
+{
+    struct usage *usage = context;
+    const struct message *request = record->message;
+    if (record->kind != RECORD_REQUEST || !request)
+        return;
+    struct digest address = digest_pair(digest_text(request->method), path_digest(request->target));
+    if (map_get(&usage->seen, address) != NOWHERE)
+        return;
+    map_put(&usage->seen, address, 0);
+    const struct sketched *tools = usage->sketch->tools;
+    size_t best = NOWHERE;
+    for (size_t i = 0; i < usage->sketch->tool_count; i++)
+        if (is_called_by(&tools[i], request) &&
+            (best == NOWHERE ||
+             route_specificity(tools[i].route) > route_specificity(tools[best].route)))
+            best = i;
+    if (best != NOWHERE)
+        usage->used[best] = true;
+    else if (!usage->stray)
+        usage->stray = sketch_format(usage->sketch, "%s %.*s", request->method,
+                                     (int)strcspn(request->target, "?"), request->target);
+}
+
+bool sketch_keep_used(struct sketch *sketch, const char *folder, struct error *err)
+{
+    struct archive *archive = archive_open(folder, err);
+    if (!archive)
+        return false;
+    struct usage usage = { .sketch = sketch, .used = xcalloc(sketch->tool_count, sizeof(bool)) };
+    bool ok = scan_traces(archive, note_use, &usage, err);
+    size_t kept = 0;
+    for (size_t i = 0; i < sketch->tool_count; i++)
+        if (usage.used[i])
+            sketch->tools[kept++] = sketch->tools[i];
+    *ARRAY_PUSH(sketch->notes, sketch->note_count) = sketch_format(
+        sketch, "The run in %s used %zu of its %zu operations%s%s.", folder, kept,
+        sketch->tool_count, usage.stray ? ", and made calls that it lacks, such as " : "",
+        usage.stray ? usage.stray : "");
+    sketch->tool_count = kept;
+    free(usage.used);
+    map_release(&usage.seen);
     archive_close(archive);
     return ok;
 }

@@ -17,7 +17,7 @@ struct sketched {
     const char *method; /* HTTP only */
     const char *route;  /* or the name of the MCP tool, GraphQL field or mail upstream */
     const char *name, *summary;
-    bool reads; /* a GET, or a tool that says so of itself */
+    bool reads; /* a GET, a POST that is named as a read, or a tool that says so of itself */
     bool claims_idempotent;
     const char *key_at;    /* the selector of what looks like an idempotency key */
     const char *effect_id; /* the reply's field that looks like an id and is not called id */
@@ -54,6 +54,8 @@ bool sketch_openapi(struct sketch *sketch, json_t *document, const char *origin,
 /* `tools` is the list of that name in the result of tools/list. */
 void sketch_mcp(struct sketch *sketch, json_t *tools);
 bool sketch_run(struct sketch *sketch, const char *folder, struct error *err);
+/* Drops the tools that the run in this folder did not call. */
+bool sketch_keep_used(struct sketch *sketch, const char *folder, struct error *err);
 /* The text of a file, which may be OpenAPI or a saved tools/list, in JSON or YAML. */
 #define SOURCE_CAP ((size_t)64 << 20)
 bool sketch_text(struct sketch *sketch, const char *origin, const struct buffer *text,

@@ -88,6 +88,34 @@ def test_a_lookup_that_could_show_another_write_stays_undeclared(trap):
     assert [line for line in live(text) if "GET" in line] == ["http: GET /b/{id}"]
 
 
+def test_a_post_that_only_reads_is_drafted_as_a_read(trap):
+    data = {"200": {"content": {"application/json": {"schema": {"type": "object"}}}}}
+    keyed = [{"in": "header", "name": "Idempotency-Key"}]
+    posts = {"/orders/search": {"operationId": "SearchOrders"},
+             "/orders/batch-retrieve": {"operationId": "BatchRetrieveOrders"},
+             "/events": {"operationId": "SearchEvents"}, "/vendors/bulk-retrieve": {},
+             "/orders/batch-delete": {"operationId": "BatchDeleteOrders"},
+             "/users": {"operationId": "getOrCreateUser"}, "/messages/{id}/read": {},
+             "/listings": {"operationId": "listItem", "responses": data | {"201": {}}},
+             "/views": {"operationId": "viewPage", "responses": {"204": {}}},
+             "/reports": {"operationId": "getReport", "parameters": keyed}}
+    paths = {path: {"post": {"responses": data} | post} for path, post in posts.items()}
+    done = trap.command("init", trap.file("api.json", json.dumps({"openapi": "3", "paths": paths})))
+    loads(trap, done.stdout)
+    assert re.findall(r"POST (.*)\n +read: true", done.stdout) == list(posts)[:4]
+
+
+def test_from_keeps_the_routes_that_a_run_used(trap):
+    agent = ["sh", "-c", 'for p in orders/export other; do curl -d a=1 "$RETRYTRAP_URL/$p"; done']
+    trap.command("run", "--out", "used", "--world", "fail", "--symptom", "504", "--", *agent)
+    paths = {path: {"post": {}} for path in ("/orders", "/orders/{id}", "/orders/export")}
+    spec = trap.file("api.json", json.dumps({"openapi": "3.0.0", "paths": paths}))
+    text = draft(trap, spec, "--from", "used")
+    assert [line for line in live(text) if "POST" in line] == ["http: POST /orders/export"]
+    assert_mentions(text, "used 1 of its 3 operations", "such as POST /other")
+    assert_refused(trap.command("init", trap.file("shop.yaml", SHOP), "--from", "used"), "used 0 of")
+
+
 def test_a_sample_keeps_to_its_schema(trap):
     fields = {"id": {"type": "integer", "readOnly": True}, "a": {"type": "integer", "minimum": 50},
               "b": {"type": ["number", "null"], "exclusiveMinimum": 2}, "c": {"format": "email"},
@@ -217,6 +245,7 @@ def test_stdio_server_with_two_pages(trap):
 
 
 def test_a_server_that_dies(trap):
+    (trap.folder / "sh").mkdir()  # a folder of the program's name must not hide it
     done = trap.command("init", "--", "sh", "-c", "echo out of cheese >&2; exit 3")
     assert_refused(done, "status 3", "out of cheese")
 
