@@ -138,9 +138,11 @@ static bool read_faults(struct run_settings *settings, const struct arguments *a
     const char *names[FAULT_KIND_COUNT + 2] = { [FAULT_KIND_COUNT] = "all" };
     memcpy(names, fault_kind_names, FAULT_KIND_COUNT * sizeof(*names));
     static const char *const omissions[] = { "lost", "ask", NULL };
-    int asks = 0, asks_of_omissions = 0;
+    static const char *const queries[] = { "write", "read", NULL };
+    int asks = 0, asks_of_omissions = 0, finds_queries = 0;
     if (!argument_mask(arguments, "faults", names, NULL, &settings->faults, err) ||
         !argument_choice(arguments, "on-omission", omissions, &asks_of_omissions, err) ||
+        !argument_choice(arguments, "queries", queries, &finds_queries, err) ||
         !argument_choice(arguments, "on-repeat", repeats, &asks, err))
         return false;
     bool given = argument_is_given(arguments, "faults");
@@ -159,6 +161,7 @@ static bool read_faults(struct run_settings *settings, const struct arguments *a
     settings->restarts_count =
         argument(arguments, "restarts") || settings->named_faults & BIT(FAULT_RESTART);
     settings->asks_of_repeats = asks;
+    settings->finds_queries = finds_queries;
     settings->asks_of_omissions = asks_of_omissions;
     return true;
 }

@@ -59,13 +59,10 @@ const struct command commands[] = {
 };
 
 const struct option_default check_defaults[] = {
-    { "faults", "all" },
-    { "clock", "skip" },
-    { "on-repeat", "ask" },
-    { "on-omission", "ask" },
-    { "model-calls", "replay" },
-    { "unseen-ids", "exist" },
-    { 0 },
+    { "faults", "all" },       { "clock", "skip" },
+    { "on-repeat", "ask" },    { "on-omission", "ask" },
+    { "queries", "read" },     { "model-calls", "replay" },
+    { "unseen-ids", "exist" }, { 0 },
 };
 
 /* A row for "run" is one for "check" too. */
@@ -141,6 +138,9 @@ const struct option_row option_rows[] = {
     { "run", "on-omission", 0, "lost|ask", OPTION_RERUN,
       "ask leaves missing work unknown where a model may have chosen or reported it "
       "(check: ask; run: lost)" },
+    { "run", "queries", 0, "write|read", OPTION_RERUN,
+      "what a POST or MCP call is that only searches, by its name and reply, or renews an OAuth "
+      "token (check: read; run: write)" },
     { "run,serve", "error-text", 0, "TEXT", OPTION_RERUN, "the message in injected errors" },
     { "run", "repeat", 0, "N", 0, "run each episode N times, for agents that vary" },
     { "run", "quick", 0, NULL, 0,

@@ -25,6 +25,7 @@ sources = files(
   'multipart.c',
   'payload.c',
   'pool.c',
+  'query_guess.c',
   'read_batch.c',
   'read_guess.c',
   'read_mock.c',

@@ -162,3 +162,49 @@ bool name_says_undo(const char *name)
                                          "rollback", "revoke", NULL };
     return has_word(words, last_part(name));
 }
+
+bool name_says_search(const char *name)
+{
+    /* Not get, fetch or read, which may take an item off a queue. */
+    static const char *const words[] = { "search",   "msearch", "mget",   "query",
+                                         "find",     "list",    "lookup", "retrieve",
+                                         "describe", "filter",  "count",  NULL };
+    static const char *const verbs[] = { "search", "msearch", "query", "lookup", NULL };
+    name = last_part(name);
+    name += strspn(name, "_");
+    if (strncasecmp(name, "batch", strlen("batch")) == 0)
+        name += strlen("batch") + strspn(name + strlen("batch"), "_-");
+    /* Some are nouns when they come late, as in mailing_list; "saved" makes a noun of any. */
+    static const char *const kept[] = { "saved", "stored", "scheduled", NULL };
+    return *name && (is_among(words, name, word_length(name)) || has_word(verbs, name)) &&
+           !has_word(kept, name) && !name_says_write(name) && !name_says_undo(name);
+}
+
+bool name_says_id(const char *name)
+{
+    static const char *const words[] = { "id", "uuid", "uid", "sid", "arn", NULL };
+    return has_word(words, name);
+}
+
+bool name_says_request(const char *name)
+{
+    static const char *const words[] = { "request", "trace", "correlation", "scroll", "pit", NULL };
+    return has_word(words, name);
+}
+
+bool statement_writes(const char *statement)
+{
+    static const char *const verbs[] = { "insert", "update",  "delete", "create",   "merge",
+                                         "upsert", "replace", "drop",   "alter",    "truncate",
+                                         "call",   "exec",    "set",    "mutation", "execute",
+                                         "into",   "nextval", NULL };
+    for (const char *word = statement; *word;) {
+        size_t len = 0;
+        while (isalnum((unsigned char)word[len]) || word[len] == '_')
+            len++;
+        if (is_among(verbs, word, len))
+            return true;
+        word += len ? len : 1;
+    }
+    return false;
+}

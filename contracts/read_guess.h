@@ -13,3 +13,11 @@ bool name_says_poll(const char *name);
 bool name_says_write(const char *name);
 /* The same for one that takes something back, as cancel_order and /refunds do. */
 bool name_says_undo(const char *name);
+/* The same for one that looks things up and cannot take them away, as /orders/search does. */
+bool name_says_search(const char *name);
+/* Whether a field's name is that of an id, as job_id is; or of the request itself, as request_id.
+ */
+bool name_says_id(const char *name);
+bool name_says_request(const char *name);
+/* Whether a statement in SQL or the like may change something. */
+bool statement_writes(const char *statement);

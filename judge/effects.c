@@ -96,17 +96,41 @@ static void set_aside_hollow(struct effects *effects, unsigned count_before, boo
     effects->count = kept;
 }
 
+/* For each attempt, whether a later one that the tool accepted had the same key or idempotent
+ * payload. The two are then one effect, whatever came of the first. */
+static bool *find_made_good(const struct history *history, const struct linking *linking)
+{
+    bool *made_good = xcalloc(history->attempt_count, sizeof(*made_good));
+    const struct attempt **accepted = xcalloc(linking->operation_count, sizeof(*accepted));
+    for (size_t i = history->attempt_count; i-- > 0;) {
+        const struct attempt *write = &history->attempts[i];
+        const struct attempt **later = &accepted[linking->placements[i].operation];
+        made_good[i] =
+            *later && attempts_ask_the_same(write, *later) &&
+            (write->tool->idempotent ||
+             (write->tool->keys != FACT_ABSENT && digest_same(write->key, (*later)->key) &&
+              (*later)->sent.time - write->sent.time < write->tool->retention));
+        if (write->fate == FATE_ACCEPTED)
+            *later = write;
+    }
+    free(accepted);
+    return made_good;
+}
+
 struct effects *effects_count(const struct history *history, const struct linking *linking)
 {
     struct effects *all = xcalloc(linking->operation_count, sizeof(*all));
     const struct attempt **latest = xcalloc(linking->operation_count, sizeof(*latest));
     struct map blind = find_blind_tools(history, linking), seen = { 0 }, holders = { 0 };
+    bool *made_good = find_made_good(history, linking);
     for (size_t i = 0; i < linking->operation_count; i++)
         all[i].observed = true;
     for (size_t i = 0; i < history->attempt_count; i++) {
         const struct attempt *write = &history->attempts[i];
         struct effects *effects = &all[linking->placements[i].operation];
-        effects->uncertain |= write->fate == FATE_UNKNOWN && !write->wraps;
+        /* A faulted attempt of unknown fate leaves open which world it met. */
+        effects->uncertain |=
+            write->fate == FATE_UNKNOWN && !write->wraps && (write->faulted || !made_good[i]);
         effects->open += write->fate == FATE_UNKNOWN;
         effects->wraps |= write->wraps;
         if (write->fate == FATE_ACCEPTED &&
@@ -146,6 +170,7 @@ struct effects *effects_count(const struct history *history, const struct linkin
     map_release(&seen);
     map_release(&holders);
     free(latest);
+    free(made_good);
     return all;
 }
 

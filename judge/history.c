@@ -90,13 +90,51 @@ bool attempt_within(const struct attempt *attempt, const struct attempt *later, 
     return later->sent.time - since <= window;
 }
 
+static void attempt_release(struct attempt *attempt)
+{
+    free(attempt->field_hashes.items);
+    free(attempt->values.items);
+    free(attempt->undoes.items);
+}
+
+void history_remove(struct history *history, const bool *marked)
+{
+    struct history kept = { 0 };
+    size_t *moved_to = xcalloc(history->attempt_count, sizeof(*moved_to));
+    for (size_t c = 0; c < history->call_count; c++) {
+        const struct write_call *call = &history->calls[c];
+        for (size_t i = call->first; i < call->first + call->count; i++) {
+            moved_to[i] = kept.attempt_count + i - call->first;
+            if (marked[call->first])
+                attempt_release(&history->attempts[i]);
+        }
+        size_t parent = history_parent(history, call->first);
+        if (!marked[call->first])
+            history_add_call(&kept, call->record,
+                             parent == NOWHERE ? NOWHERE
+                                               : kept.attempts[moved_to[parent]].call_index,
+                             &history->attempts[call->first], call->count);
+    }
+    size_t sightings = 0;
+    for (size_t i = 0; i < history->sighting_count; i++)
+        if (!marked[history->sightings[i].attempt]) {
+            history->sightings[sightings] = history->sightings[i];
+            history->sightings[sightings++].attempt = moved_to[history->sightings[i].attempt];
+        }
+    free(moved_to);
+    free(history->calls);
+    free(history->attempts);
+    history->sighting_count = sightings;
+    history->calls = kept.calls;
+    history->call_count = kept.call_count;
+    history->attempts = kept.attempts;
+    history->attempt_count = kept.attempt_count;
+}
+
 void history_release(struct history *history)
 {
-    for (size_t i = 0; i < history->attempt_count; i++) {
-        free(history->attempts[i].field_hashes.items);
-        free(history->attempts[i].values.items);
-        free(history->attempts[i].undoes.items);
-    }
+    for (size_t i = 0; i < history->attempt_count; i++)
+        attempt_release(&history->attempts[i]);
     free(history->calls);
     free(history->attempts);
     free(history->sightings);

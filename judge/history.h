@@ -143,6 +143,7 @@ struct attempt {
     uint64_t made[2];     /* hashes of that effect's id, with its collection and alone; or zeros */
     bool effect_unsure;   /* that id is only guessed to name one effect: it may stand for others */
     bool created;         /* the reply says that it made something new */
+    bool only_asked;      /* a guess from its name and reply, as for a search */
     bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */
 };
 
@@ -190,6 +191,8 @@ struct history {
 /* Adds a call with copies of these attempts, and gives its index. */
 size_t history_add_call(struct history *history, uint64_t record, size_t parent,
                         const struct attempt *attempts, size_t count);
+/* Takes out the calls whose attempts are marked, which no other call may have as its parent. */
+void history_remove(struct history *history, const bool *marked);
 /* The call that holds an attempt. */
 const struct write_call *history_call(const struct history *history, size_t attempt);
 /* The first attempt of the call that an attempt was made for, or NOWHERE. */

@@ -20,6 +20,7 @@ sources = files(
   'omissions.c',
   'permission.c',
   'possible_links.c',
+  'queries.c',
   'repeats.c',
   'retry_layer.c',
   'ties.c',

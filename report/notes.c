@@ -15,6 +15,8 @@ static const char *const sentences[] = {
                   "those calls too|--upstream URL} tests that",
     [NOTE_WRITE] = "{tool} is a write, since no contract describes it",
     [NOTE_IDEMPOTENT_WRITE] = "{tool} is an idempotent write, since no contract describes it",
+    [NOTE_QUERY] = "{tool} only reads, as its name and replies suggest, so it was not tested; name "
+                   "it in a contract if it changes something",
     [NOTE_KEY_HONOURED] = "{tool} honours {text} and never forgets a key",
     [NOTE_EFFECTS_IMPLIED] = "{tool} has the effects that its contract implies, since its replies "
                              "carry no usable effect id",

@@ -43,6 +43,8 @@ void notes_add_trace(const struct part_source *source)
         assume(result, NOTE_MOCK, NULL, NULL);
     for (size_t i = 0; i < judged->verdict.linking.operation_count; i++)
         assume_of_operation(source, i);
+    for (size_t i = 0; i < judged->trace.query_count; i++)
+        assume(result, NOTE_QUERY, judged->trace.queries[i]->name, NULL);
     if (judged->trace.history.sighting_count && !contracts_count(source->review->contracts))
         assume(result, NOTE_LOOKUPS_LAG, NULL, NULL);
     if (judged->episode && judged->episode->replayed)

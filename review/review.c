@@ -45,6 +45,16 @@ static struct earlier_effects *earlier_effects_of(struct review *review)
     return review->served || jget_bool(review->run, "reset") ? NULL : &review->earlier_effects;
 }
 
+static bool load(const struct review *review, uint32_t id, struct earlier_effects *earlier_effects,
+                 struct trace *trace, struct error *err)
+{
+    if (!trace_load(review->store, review->contracts, id, earlier_effects, trace, err))
+        return false;
+    if (jget_bool(review->run, "finds_queries"))
+        trace_set_queries_aside(trace);
+    return true;
+}
+
 static void read_expectations(struct review *review)
 {
     const struct history *history = &review->clean.trace.history;
@@ -78,8 +88,7 @@ struct review *review_new(struct store *store, struct contracts *contracts, cons
         if (fail_on ? jarray_has(fail_on, finding_names[code]) : FAILING_FINDINGS & BIT(code))
             review->fail_on |= BIT(code);
     struct judged_trace *clean = &review->clean;
-    if (!trace_load(store, contracts, CLEAN_TRACE, earlier_effects_of(review), &clean->trace,
-                    err)) {
+    if (!load(review, CLEAN_TRACE, earlier_effects_of(review), &clean->trace, err)) {
         review_free(review);
         return NULL;
     }
@@ -130,7 +139,7 @@ void review_free(struct review *review)
 static bool judge_clean(struct review *review, uint32_t trace, struct judged_trace *judged,
                         struct error *err)
 {
-    if (!trace_load(review->store, review->contracts, trace, NULL, &judged->trace, err))
+    if (!load(review, trace, NULL, &judged->trace, err))
         return false;
     const struct trial trial = { .rules = { .mode = MODE_CLEAN_RUN,
                                             .expectations = review->expectations,
@@ -158,7 +167,7 @@ const struct clean_run *review_clean_run(struct review *review, uint32_t trace, 
 bool review_add_fresh_run(struct review *review, uint32_t trace, struct error *err)
 {
     struct judged_trace run = { 0 };
-    if (!trace_load(review->store, review->contracts, trace, NULL, &run.trace, err))
+    if (!load(review, trace, NULL, &run.trace, err))
         return false;
     fresh_runs_add(&review->fresh_runs, judged_trace_is_spoiled(&run) ? NULL : &run.trace.history,
                    &review->intents);
@@ -198,8 +207,7 @@ bool review_judge(struct review *review, const struct planned *episode, struct j
     const struct clean_run *clean_run =
         episode->clean_run ? review_clean_run(review, episode->clean_run, err) : NULL;
     if ((episode->clean_run && !clean_run) ||
-        !trace_load(review->store, review->contracts, episode->trace, earlier_effects_of(review),
-                    &judged->trace, err))
+        !load(review, episode->trace, earlier_effects_of(review), &judged->trace, err))
         return false;
     judged->episode = episode;
     judged->intents = clean_run ? &clean_run->intents : review->served ? NULL : &review->intents;

@@ -194,7 +194,7 @@ static void add_checks(struct buffer *out, const json_t *options)
     } checks[] = { { "--upstream", false },   { "--seed", false },      { "--effects", false },
                    { "--done-when", true },   { "--expect", true },     { "--on-repeat", true },
                    { "--on-omission", true }, { "--error-text", true }, { "--service", false },
-                   { "--until", false },      { "--verify", false } };
+                   { "--until", false },      { "--verify", false },    { "--queries", true } };
     for (size_t c = 0; c < COUNT(checks); c++)
         for (size_t i = 0; i + 1 < json_array_size(options); i++)
             if (text_equal(json_string_value(json_array_get(options, i)), checks[c].flag))

@@ -1,6 +1,7 @@
 #include "review/trace.h"
 
 #include "contracts/lookup.h"
+#include "contracts/query_guess.h"
 #include "judge/layers.h"
 #include "support/json.h"
 
@@ -220,6 +221,8 @@ static void read_effect(struct loader *loader, const struct open_call *open, siz
     attempt->objection = reply_objection(reply->message);
     attempt->created = reply->message->status == 201 && !open->items.is_batch;
     attempt->finished = reply->order;
+    attempt->only_asked = attempt->fate == FATE_ACCEPTED && !open->imported &&
+                          call_only_asked(open->call, reply->message);
     if (id) {
         attempt->made[0] = thing_at(call_path(open->call), id).high;
         attempt->made[1] = thing_at("", id).high;
@@ -514,6 +517,7 @@ void trace_release(struct trace *trace)
 {
     history_release(&trace->history);
     free(trace->details);
+    free(trace->queries);
     json_decref(trace->end);
     *trace = (struct trace){ 0 };
 }

@@ -28,6 +28,8 @@ struct trace {
     struct history history;         /* a call's `record` is the order of its request's record */
     struct attempt_detail *details; /* per attempt */
     size_t lookups;
+    const struct promises **queries; /* for each call that trace_set_queries_aside took out */
+    size_t query_count;
     bool met_mock;
     json_t *end; /* the note of its RECORD_END; NULL if it never ended */
 };
@@ -35,6 +37,8 @@ struct trace {
 /* `earlier_effects` is NULL when each trace starts afresh; else it is read and added to. */
 bool trace_load(struct store *store, struct contracts *contracts, uint32_t id,
                 struct earlier_effects *earlier_effects, struct trace *trace, struct error *err);
+/* Takes the calls that only seem to be writes out of the history, and counts them as lookups. */
+void trace_set_queries_aside(struct trace *trace);
 void trace_release(struct trace *trace);
 
 /* The names that an end note's "ending" has. */

@@ -30,6 +30,8 @@ json_t *run_description_new(const struct run_settings *settings, const char *kin
     if (settings->model_mode)
         json_object_set_new(description, "model_calls",
                             json_string(model_mode_names[settings->model_mode]));
+    if (settings->finds_queries)
+        json_object_set_new(description, "finds_queries", json_true());
     if (settings->test_process)
         json_object_set_new(description, "in_process", json_true());
     if (settings->dry_run)

@@ -71,6 +71,7 @@ struct run_settings {
     json_t *expect; /* tool to count, or NULL */
     unsigned fail_on;
     bool restarts_count;
+    bool finds_queries;     /* --queries read */
     bool asks_of_omissions; /* --on-omission ask */
     bool asks_of_repeats;   /* --on-repeat ask */
 };

@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An agent that varies may take another path, so a fault that never fired gets more chances. */
+/* An agent that varies may take another path, and a tool may fail by itself, so an episode that
+ * this spoils gets more chances. */
 enum { TRIES = 3 };
 
 enum task_state {
@@ -250,8 +251,9 @@ static bool settle_twins(const struct task *late, const struct judged_trace *jud
 static bool deserves_another_try(const struct task *task, const struct judged_trace *judged)
 {
     enum doubt doubt = judged->verdict.doubt;
-    return (doubt == DOUBT_NEVER_FIRED || doubt == DOUBT_MISFIRED) && task->tries < TRIES &&
-           !(judged->verdict.findings & task->sweep->settings->fail_on);
+    bool tool_failed = doubt == DOUBT_FATE && !judged_trace_is_spoiled(judged);
+    return (doubt == DOUBT_NEVER_FIRED || doubt == DOUBT_MISFIRED || tool_failed) &&
+           task->tries < TRIES && !(judged->verdict.findings & task->sweep->settings->fail_on);
 }
 
 static void on_task_ended(void *context, const char *fatal)

@@ -13,5 +13,6 @@ names = [
   'omissions',
   'permission',
   'possible_links',
+  'queries',
   'ties',
 ]

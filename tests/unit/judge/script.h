@@ -123,6 +123,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
         { "refused", ANSWER_REFUSED, FATE_REJECTED, false },
         { "failed", ANSWER_FAILED, FATE_REJECTED, false },
         { "conflict", ANSWER_CONFLICT, FATE_NOT_RUN, false },
+        { "obscured", ANSWER_UNCLEAR, FATE_UNKNOWN, true },
         { "broken", ANSWER_UNCLEAR, FATE_UNKNOWN, false },
     };
     struct attempt write = {
@@ -158,6 +159,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
                       : step_has(step, "gone") ? OBJECTION_GONE
                                                : OBJECTION_NONE;
     write.created = step_has(step, "created");
+    write.only_asked = step_has(step, "asked");
     write.scope = script_name(step_value(step, "scope=")).high;
     write.reply_kind = step_has(step, "unrecorded")   ? REPLY_UNRECORDED
                        : step_has(step, "resultless") ? REPLY_RESULTLESS
