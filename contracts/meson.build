@@ -35,11 +35,13 @@ sources = files(
   'reader.c',
   'reply.c',
   'route.c',
+  'spelling.c',
   'steady_guess.c',
   'template.c',
   'topic_guess.c',
   'value.c',
   'word_set.c',
+  'yaml_text.c',
   'yaml_tree.c',
 )
 

@@ -190,6 +190,36 @@ static void put_groups(FILE *file, const struct outline *outline, enum standing 
     }
 }
 
+static void put_answer(FILE *file, const struct question_text *question, size_t index)
+{
+    const struct answer_text *answer = &question->answers[index];
+    bool says_where = !answer_goes_as_next(question, index);
+    markup(file, "<dt>%s</dt><dd>%s</dd>", answer->code, answer->sentence);
+    for (size_t i = 0; i < answer->paste_count; i++) {
+        markup(file, "<dt></dt><dd><pre class=\"command\">%l</pre></dd>", answer->pastes[i].lines);
+        if (says_where)
+            markup(file, "<dt>paste</dt><dd>%s</dd>", answer->pastes[i].where);
+    }
+    if (says_where && answer->command)
+        markup(file, "<dt>then</dt><dd><pre class=\"command\">%l</pre></dd>", answer->command);
+}
+
+static void put_questions(FILE *file, const struct question_texts *questions)
+{
+    for (size_t i = 0; i < questions->count; i++) {
+        const struct question_text *question = &questions->items[i];
+        bool corrects = question->facts->corrects;
+        markup(file,
+               corrects ? "<details class=\"card question\"><summary>%s: %s</summary><dl>"
+                        : "<section class=\"card stack question doubt\"><h2 class=\"row\">"
+                          "<span class=\"tag\">%s</span>%s</h2><dl>",
+               question_label(question), question->sentence);
+        for (size_t answer = 0; answer < question->answer_count; answer++)
+            put_answer(file, question, answer);
+        fputs(corrects ? "</dl></details>\n" : "</dl></section>\n", file);
+    }
+}
+
 static void put_table(FILE *file, const struct table *table)
 {
     markup(file,
@@ -329,6 +359,7 @@ void html_report(FILE *file, const struct outline *outline, struct shards *store
     markup(file, "<main class=\"%s\"><div class=\"stack overview\">\n",
            outline->grids.count ? "split" : "single");
     put_groups(file, outline, STANDING_FAILS, STANDING_UNKNOWN);
+    put_questions(file, &outline->questions);
     put_fault_lines(file, outline);
     put_grids(file, outline);
     put_groups(file, outline, STANDING_UNCOUNTED, STANDING_NOTED);

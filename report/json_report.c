@@ -3,6 +3,7 @@
 #include "report/fault_lines.h"
 #include "report/headline.h"
 #include "report/notes.h"
+#include "report/questions.h"
 #include "report/reasons.h"
 #include "support/json.h"
 #include "support/statistics.h"
@@ -305,6 +306,7 @@ json_t *report_json(const struct result *result)
                                "verdict", verdict_names[result_status(result)], "problem",
                                jstring_adopt(problem_sentence(result)), "summary", summary,
                                "assumed", assumed_new(result), "remarks", remarks_new(result));
+    set(report, "questions", questions_json(result));
     if (result->agent)
         set_text(report, "agent", result->agent);
     if (result->baseline.applied)

@@ -98,6 +98,19 @@ static void put_whole(FILE *file, const struct outline *outline, const char *hea
     fputs("</testcase>\n", file);
 }
 
+static void put_question(FILE *file, const struct question_text *question)
+{
+    markup(file, "%s: %s\n", question_label(question), question->sentence);
+    for (const struct answer_text *answer = question->answers;
+         answer < question->answers + question->answer_count; answer++) {
+        markup(file, "%s: %s\n", answer->code, answer->sentence);
+        for (size_t i = 0; i < answer->paste_count; i++)
+            markup(file, "paste %s:\n%l", answer->pastes[i].where, answer->pastes[i].lines);
+        if (answer->command)
+            markup(file, "then: %l\n", answer->command);
+    }
+}
+
 static void put_remarks(FILE *file, const struct outline *outline)
 {
     size_t index;
@@ -107,6 +120,8 @@ static void put_remarks(FILE *file, const struct outline *outline)
         const struct fault_line *line = &outline->faults.items[i];
         markup(file, "%s: %s%s\n", line->label, line->word, line->rest);
     }
+    for (size_t i = 0; i < outline->questions.count; i++)
+        put_question(file, &outline->questions.items[i]);
     json_array_foreach (outline->notes, index, sentence)
         markup(file, "note: %j\n", sentence);
     json_array_foreach (outline->assumed, index, sentence)

@@ -125,6 +125,38 @@ static void put_groups(FILE *file, const struct outline *outline, enum standing 
     put_rest(file, count, MOST_GROUPS, "cause");
 }
 
+static void put_answer(FILE *file, const struct question_text *question, size_t index)
+{
+    const struct answer_text *answer = &question->answers[index];
+    bool says_where = !answer_goes_as_next(question, index);
+    fprintf(file, "\n**%s:** ", answer->code);
+    put(file, "", answer->sentence, "\n");
+    for (size_t i = 0; i < answer->paste_count; i++) {
+        put_block(file, "yaml", answer->pastes[i].lines);
+        if (says_where)
+            put(file, "\nPaste the answer ", answer->pastes[i].where, ".\n");
+    }
+    if (says_where && answer->command) {
+        fputs("\nThen run:\n", file);
+        put_block(file, "sh", answer->command);
+    }
+}
+
+static void put_questions(FILE *file, const struct question_texts *questions)
+{
+    for (size_t i = 0; i < questions->count && i < MOST_GROUPS; i++) {
+        const struct question_text *question = &questions->items[i];
+        if (question->facts->corrects)
+            fprintf(file, "\n<details><summary>%s</summary>\n", question_label(question));
+        fprintf(file, "\n### %s ", marks[TONE_DOUBT]);
+        put(file, "", question->sentence, "\n");
+        for (size_t answer = 0; answer < question->answer_count; answer++)
+            put_answer(file, question, answer);
+        fputs(question->facts->corrects ? "\n</details>\n" : "", file);
+    }
+    put_rest(file, questions->count, MOST_GROUPS, "question");
+}
+
 static void put_fault_lines(FILE *file, const struct fault_lines *lines)
 {
     fputs(lines->count ? "\n### Faults\n\n" : "", file);
@@ -228,6 +260,7 @@ void markdown_report(FILE *file, const struct outline *outline)
         put(file, "\n", outline->clean_run, "\n");
     put_problem(file, outline->problem);
     put_groups(file, outline, STANDING_FAILS, STANDING_UNKNOWN);
+    put_questions(file, &outline->questions);
     put_fault_lines(file, &outline->faults);
     put_grids(file, outline);
     put_groups(file, outline, STANDING_UNCOUNTED, STANDING_NOTED);

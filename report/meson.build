@@ -15,6 +15,7 @@ sources = files(
   'outline.c',
   'parts.c',
   'phrases.c',
+  'questions.c',
   'readable.c',
   'reasons.c',
   'table.c',

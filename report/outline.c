@@ -144,6 +144,7 @@ struct outline outline_of(const struct result *result)
                                .grids = grids_of(result),
                                .faults = fault_lines_of(result),
                                .command = command_new(result),
+                               .questions = question_texts_of(result),
                                .table = table_of(result),
                                .headline = headline_new(result),
                                .problem = problem_sentence(result),
@@ -180,6 +181,7 @@ void outline_release(struct outline *outline)
     free(outline->command);
     free(outline->clean_run);
     free(outline->groups);
+    question_texts_release(&outline->questions);
     table_release(&outline->table);
     free(outline->headline);
     free(outline->problem);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/fault_lines.h"
+#include "report/questions.h"
 #include "report/table.h"
 
 /* By status: PASS, FAIL or UNKNOWN, and its tone. */
@@ -37,6 +38,7 @@ struct outline {
     struct fault_lines faults;
     struct group *groups; /* by standing, then in the order first seen */
     size_t group_count;
+    struct question_texts questions;
     struct table table;
     char *headline;                        /* what follows PASS, FAIL or UNKNOWN */
     char *command;                         /* that made the result */

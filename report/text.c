@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum { GAP = 3, ROW_NAME_WIDTH = 25, MOST_PLACES = 8 };
-enum { MOST_GRIDS = 3, MOST_ROWS = 8, MOST_ALIKE = 3 };
+enum { MOST_GRIDS = 3, MOST_ROWS = 8, MOST_ALIKE = 3, MOST_QUESTIONS = 5 };
 
 static size_t larger(size_t a, size_t b)
 {
@@ -137,7 +137,6 @@ static void print_heading(const struct terminal *terminal, const struct group *g
     } else {
         terminal_toned(terminal, standing_tones[group->standing],
                        group->standing == STANDING_FAILS ? verdict_labels[STATUS_FINDINGS]
-                       : group->finding                  ? "question"
                                                          : standing_phrases[group->standing],
                        0);
         fputs(sweep ? "  " : "", terminal->file);
@@ -187,6 +186,41 @@ static void print_groups(const struct terminal *terminal, const struct outline *
             fputc('\n', terminal->file);
         print_group(terminal, group, sweep);
     }
+}
+
+static void print_answer(const struct terminal *terminal, const struct question_text *question,
+                         size_t index)
+{
+    const struct answer_text *answer = &question->answers[index];
+    bool says_where = !answer_goes_as_next(question, index);
+    terminal_labelled(terminal, answer->code, answer->sentence);
+    for (const struct paste_text *paste = answer->pastes;
+         paste < answer->pastes + answer->paste_count; paste++) {
+        terminal_lines(terminal, "           ", paste->lines, strlen(paste->lines));
+        if (says_where)
+            terminal_labelled(terminal, "paste", paste->where);
+    }
+    if (says_where && answer->command)
+        terminal_command(terminal, "then", answer->command);
+}
+
+/* Those from `from` to `to`, or the first `most` of them. */
+static void print_questions(const struct terminal *terminal, const struct outline *outline,
+                            size_t from, size_t to, size_t most)
+{
+    for (size_t i = from; i < to && i - from < most; i++) {
+        const struct question_text *question = &outline->questions.items[i];
+        fputc('\n', terminal->file);
+        terminal_toned(terminal, question->facts->corrects ? TONE_PLAIN : TONE_DOUBT,
+                       question_label(question), 0);
+        fputc('\n', terminal->file);
+        terminal_labelled(terminal, "ask", question->sentence);
+        for (size_t answer = 0; answer < question->answer_count; answer++)
+            print_answer(terminal, question, answer);
+    }
+    if (to - from > most)
+        fprintf(terminal->file, "  and %zu more, which `retrytrap init` writes from the result\n",
+                to - from - most);
 }
 
 static const char *entry_at(const json_t *row, size_t column)
@@ -274,6 +308,8 @@ void text_report(const struct terminal *terminal, const struct outline *outline)
 {
     if (outline->result->part_count || outline->status == STATUS_FINDINGS || !outline->problem)
         (result_is_sweep(outline->result) ? print_sweep : print_cases)(terminal, outline);
+    print_questions(terminal, outline, 0, outline->questions.open, MOST_QUESTIONS);
+    print_questions(terminal, outline, outline->questions.open, outline->questions.count, 1);
     print_sentences(terminal, "\n", "note", outline->notes);
     if (!outline->covered) {
         print_sentences(terminal, "\nassumed\n", "that", outline->assumed);

@@ -2,6 +2,7 @@
 
 #include "contracts/host.h"
 #include "review/incident.h"
+#include "review/questions.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -209,5 +210,6 @@ struct part *import_case_add(const struct part_source *source, size_t operation)
         place_of_attempt(source->result, source->review, subject.trace, subject.operation->first);
     part->incident = incident_id(source->result, part->tool, &first);
     findings_add_operation(part, source, operation);
+    questions_add_operation(source, operation);
     return part;
 }

@@ -1,4 +1,5 @@
 sources = files(
+  'ask.c',
   'attempt.c',
   'baseline.c',
   'conclusion.c',
@@ -11,6 +12,7 @@ sources = files(
   'ledger.c',
   'notes.c',
   'queries.c',
+  'questions.c',
   'reasons.c',
   'result.c',
   'review.c',
@@ -18,5 +20,7 @@ sources = files(
   'silence.c',
   'sweep_result.c',
   'timeline.c',
+  'tool_edit.c',
   'trace.c',
+  'write_fields.c',
 )

@@ -53,6 +53,8 @@ void result_free(struct result *result)
     map_release(&result->assumed.seen);
     free(result->remarks.items);
     map_release(&result->remarks.seen);
+    free(result->questions.items);
+    map_release(&result->questions.seen);
     free(result->clock.real_because.items);
     map_release(&result->clock.real_because.seen);
     free(result->baseline.gone);
@@ -130,6 +132,35 @@ void result_note(struct result *result, struct notes *notes, struct note note)
     keep_values(result, &note.of);
     note.file = result_keep(result, note.file);
     *ARRAY_PUSH(notes->items, notes->count) = note;
+}
+
+static struct digest question_id(const struct question *question)
+{
+    return with_text(digest_number(question->code), question->tool);
+}
+
+/* One that settles an unknown takes the place of one that only corrects a guess. */
+bool result_wants_question(const struct result *result, const struct question *question)
+{
+    enum { MOST_QUESTIONS = 100 };
+    const struct questions *all = &result->questions;
+    size_t index = map_get(&all->seen, question_id(question));
+    if (index < all->count)
+        return all->items[index].corrects && !question->corrects;
+    return all->count < (question->corrects ? MOST_QUESTIONS / 2 : MOST_QUESTIONS);
+}
+
+void result_add_question(struct result *result, const struct question *question)
+{
+    struct questions *all = &result->questions;
+    if (!result_wants_question(result, question))
+        return;
+    size_t index = map_get(&all->seen, question_id(question));
+    if (index >= all->count) {
+        map_put(&all->seen, question_id(question), index = all->count);
+        (void)ARRAY_PUSH(all->items, all->count);
+    }
+    all->items[index] = *question;
 }
 
 void result_add_clock(struct result *result, int64_t skipped_ms, const char *real_because)

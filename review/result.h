@@ -10,6 +10,7 @@
 #include "judge/conclusion.h"
 #include "judge/retry_layer.h"
 #include "review/estimate.h"
+#include "review/question.h"
 #include "review/silence.h"
 
 #define REPORT_FORMAT 1
@@ -82,6 +83,12 @@ struct note {
 
 struct notes {
     struct note *items;
+    size_t count;
+    struct map seen;
+};
+
+struct questions {
+    struct question *items;
     size_t count;
     struct map seen;
 };
@@ -261,6 +268,7 @@ struct result {
     struct part *parts;
     size_t part_count;
     struct notes assumed, remarks;
+    struct questions questions;
     bool complete;
     size_t totals[TOTAL_COUNT]; /* of cases; result_total gives those of any result */
 
@@ -349,6 +357,10 @@ const json_t *result_keep_json(struct result *result, const json_t *value);
 struct reason result_keep_reason(struct result *result, struct reason reason);
 /* Adds a copy to one of the result's lists, unless that has the note already. */
 void result_note(struct result *result, struct notes *notes, struct note note);
+
+/* Whether it has room for the question, and none with the same code about the same tool. */
+bool result_wants_question(const struct result *result, const struct question *question);
+void result_add_question(struct result *result, const struct question *question);
 
 /* Adds to the time that the agent's clock skipped. `real_because` may be NULL. */
 void result_add_clock(struct result *result, int64_t skipped_ms, const char *real_because);

@@ -3,6 +3,7 @@
 #include "review/coverage.h"
 #include "review/import_result.h"
 #include "review/notes.h"
+#include "review/questions.h"
 #include "review/reasons.h"
 #include "support/json.h"
 
@@ -179,6 +180,8 @@ static bool add_episodes(struct result *result, struct archive *archive, struct 
         (plan->is_clean ? add_served_clean_run : add_episode)(&source, i + 1, plan);
         if (plan->trace)
             notes_add_trace(&source);
+        if (plan->trace && (plan->is_clean || !result->parts[result->part_count - 1].uncounted))
+            questions_add_trace(&source);
         judged_trace_release(&judged);
     }
     return true;
@@ -273,6 +276,7 @@ struct result *archive_result_new(struct archive *archive, struct error *err)
     coverage_read(result, archive);
     add_trace(&result->clean, &clean);
     notes_add_trace(&clean);
+    questions_add_trace(&clean);
     notes_add_clean_run(result, review);
     if (!add_episodes(result, archive, err)) {
         result_free(result);

@@ -2,17 +2,17 @@
  * least as careful as it is with no contract, or the source's own words say that a POST only reads.
  * All else is a comment, for the user to confirm. */
 #include "commands/init/sketch.h"
-#include "commands/init/yaml_text.h"
 #include "contracts/fields.h"
 #include "contracts/reader.h"
 #include "contracts/route.h"
+#include "contracts/spelling.h"
+#include "contracts/yaml_text.h"
 #include "support/json.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SUMMARY_CAP = 88, NOTE_CAP = 300, SAMPLE_CAP = 400, STEM_CAP = 100, TAIL_ROOM = 1024 };
+enum { SUMMARY_CAP = 88, NOTE_CAP = 300, SAMPLE_CAP = 400, TAIL_ROOM = 1024 };
 
 static const char preface[] =
     "#\n"
@@ -128,26 +128,14 @@ static void pair_lookups(struct drafting *drafting)
     map_release(&writes.above);
 }
 
-/* The text's letters and digits, with one underscore for each run of anything else. */
-static void add_stem(struct buffer *out, const char *text, const char *kept)
-{
-    bool gap = true;
-    for (; text && *text && out->len < STEM_CAP; text++) {
-        bool keep = isalnum((unsigned char)*text) || (out->len && strchr(kept, *text));
-        if (keep)
-            buffer_printf(out, "%s%c", gap && out->len ? "_" : "", *text);
-        gap = !keep;
-    }
-}
-
 static const char *unique_name(struct drafting *drafting, const struct sketched *tool)
 {
     struct buffer stem = { 0 };
-    add_stem(&stem, tool->name, "_-./");
+    name_add_words(&stem, tool->name, "_-./");
     if (!stem.len) {
-        add_stem(&stem, tool->method, "");
-        add_stem(&stem, stem.len ? "" : "tool", "");
-        add_stem(&stem, tool->route, "");
+        name_add_words(&stem, tool->method, "");
+        name_add_words(&stem, stem.len ? "" : "tool", "");
+        name_add_words(&stem, tool->route, "");
         lowered(stem.data);
     }
     char *name = xstrdup(buffer_text(&stem));
@@ -270,6 +258,7 @@ static void add_write(struct buffer *out, const struct sketched *tool, const cha
     }
     if (tool->sample)
         add_sample(out, tool);
+    buffer_add_text(out, tool->questions ? tool->questions : "");
 }
 
 /* A declared lookup shows one write, while an undeclared one is held against all that it may show.
@@ -379,7 +368,7 @@ static void add_top(const struct sketch *sketch, struct buffer *out)
     }
     buffer_printf(out, "contract: %d\n", CONTRACT_FORMAT);
     struct buffer name = { 0 };
-    add_stem(&name, sketch->title, "-.");
+    name_add_words(&name, sketch->title, "-.");
     if (name.len) {
         buffer_add_text(out, "name: ");
         yaml_add_text(out, lowered(name.data));
@@ -401,6 +390,8 @@ bool draft_write(const struct sketch *sketch, struct buffer *out, struct error *
     pair_lookups(&drafting);
     add_top(sketch, out);
     add_tools(&drafting);
+    if (sketch->questions)
+        buffer_add_capped(out, sketch->questions, strlen(sketch->questions), CONTRACT_SIZE_CAP);
     bool ok = drafting.live
                   ? contracts_parse(trial, "the draft", out->data, out->len, err)
                   : error_set(err, "%s has no write that a contract could describe%s%s",

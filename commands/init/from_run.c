@@ -1,10 +1,10 @@
 /* The calls of a stored run, read as they would be with no contract. */
-#include "commands/init/sketch.h"
+#include "commands/init/questions.h"
 #include "contracts/call_internal.h"
 #include "contracts/fields.h"
 #include "contracts/mail.h"
 #include "contracts/route.h"
-#include "review/review.h"
+#include "review/sweep_result.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,13 +83,18 @@ bool sketch_run(struct sketch *sketch, const char *folder, struct error *err)
     if (!archive)
         return false;
     struct run_sketcher sketcher = { .sketch = sketch, .none = contracts_new() };
-    bool ok = scan_traces(archive, read_record, &sketcher, err);
+    struct result *result =
+        scan_traces(archive, read_record, &sketcher, err) ? archive_result_new(archive, err) : NULL;
+    bool ok = result;
     /* With hosts, the contract would not apply to the others. */
     if (sketcher.has_unnamed_service)
         sketch->host_count = 0;
     sketch->source = sketch_format(sketch, "the run in %s", folder);
     *ARRAY_PUSH(sketch->notes, sketch->note_count) =
         "It has only the calls that this run made. `probe --from` takes its samples from the run.";
+    if (result)
+        sketch_questions(sketch, &sketcher.seen, result);
+    result_free(result);
     map_release(&sketcher.seen);
     contracts_free(sketcher.none);
     archive_close(archive);

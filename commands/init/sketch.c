@@ -2,6 +2,7 @@
 
 #include "contracts/host.h"
 #include "contracts/reader.h"
+#include "contracts/spelling.h"
 #include "support/json.h"
 
 #include <ctype.h>
@@ -37,38 +38,9 @@ void sketch_add_host(struct sketch *sketch, const char *host)
         *ARRAY_PUSH(sketch->hosts, sketch->host_count) = host;
 }
 
-static void add_parameter(struct buffer *out, const char *name, size_t len, size_t position)
-{
-    struct buffer word = { 0 };
-    buffer_add_text(&word, "{");
-    for (size_t i = 0; i < len; i++)
-        buffer_add(&word, isalnum((unsigned char)name[i]) || name[i] == '-' ? &name[i] : "_", 1);
-    buffer_add_text(&word, "}");
-    if (!len || strstr(buffer_text(out), word.data))
-        buffer_printf(out, "%.*s%zu}", (int)word.len - 1, word.data, position);
-    else
-        buffer_add_text(out, word.data);
-    buffer_release(&word);
-}
-
 const char *sketch_route(struct sketch *sketch, const char *route)
 {
-    /* Past this the loader refuses it anyway. */
-    enum { LONGEST = 2048 };
-    struct buffer out = { 0 };
-    size_t position = 0;
-    for (const char *c = route; *c && out.len < LONGEST; c++) {
-        size_t len = *c == '{' ? strcspn(c + 1, "{}/") : 0;
-        if (*c == '{' && c[len + 1] == '}') {
-            add_parameter(&out, c + 1, len, ++position);
-            c += len + 1;
-        } else if (isgraph((unsigned char)*c)) {
-            buffer_add(&out, c, 1);
-        } else {
-            buffer_printf(&out, "%%%02X", (unsigned char)*c);
-        }
-    }
-    return pool_adopt(&sketch->pool, buffer_take(&out));
+    return pool_adopt(&sketch->pool, route_spelled_new(route));
 }
 
 bool looks_like_key(const char *name)

@@ -22,6 +22,7 @@ struct sketched {
     const char *key_at;    /* the selector of what looks like an idempotency key */
     const char *effect_id; /* the reply's field that looks like an id and is not called id */
     json_t *sample;        /* the contract's `sample`, or NULL */
+    const char *questions; /* lines that end its entry, or NULL */
 };
 
 /* Zeroed, it is empty. */
@@ -35,6 +36,7 @@ struct sketch {
     size_t tool_count;
     const char **notes; /* sentences for the draft's head */
     size_t note_count;
+    const char *questions; /* lines that end the draft, or NULL */
 };
 
 /* A copy in the pool; NULL for NULL. */
@@ -42,8 +44,7 @@ const char *sketch_keep(struct sketch *sketch, const char *text);
 const char *sketch_format(struct sketch *sketch, const char *format, ...) PRINTF(2, 3);
 /* Adds a host once, unless it is an address, localhost or no host name at all. */
 void sketch_add_host(struct sketch *sketch, const char *host);
-/* The route as a contract spells it: parameters get plain, distinct names, and spaces and what is
- * not ASCII are percent-encoded. */
+/* What route_spelled_new gives, in the pool. */
 const char *sketch_route(struct sketch *sketch, const char *route);
 /* Whether a header, parameter or field is named as idempotency keys are. */
 bool looks_like_key(const char *name);

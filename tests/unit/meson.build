@@ -1,6 +1,6 @@
 # A folder's meson.build sets `names`, the NAME of each NAME_test.c, and any `helpers` to link.
 foreach folder : ['support', 'judge', 'contracts', 'wire', 'store', 'report', 'fixtures', 'proxy',
-    'commands', 'simulator']
+    'simulator']
   helpers = []
   subdir(folder)
   foreach name : names

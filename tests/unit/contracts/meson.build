@@ -9,5 +9,6 @@ names = [
   'payload',
   'schema',
   'value',
+  'yaml_text',
   'yaml_tree',
 ]

@@ -1,4 +1,4 @@
-/* A source's text, written into YAML so that it stays text. */
+/* Any text, written into YAML so that it stays text. */
 #pragma once
 
 #include "support/buffer.h"

@@ -1,7 +1,7 @@
 /* Whatever a source says, YAML reads back as that very text, or as a comment and nothing more. */
 #include "tests/unit/check.h"
 
-#include "commands/init/yaml_text.h"
+#include "contracts/yaml_text.h"
 #include "contracts/yaml_tree.h"
 #include "support/json.h"
 

@@ -1,4 +1,4 @@
-#include "commands/init/yaml_text.h"
+#include "contracts/yaml_text.h"
 
 #include "support/json.h"
 #include "support/text.h"

@@ -1,0 +1,251 @@
+"""Each question's answers are pasted where the report says, and its command is run as printed. The
+verdict must then be definite, and right by the upstream's own count."""
+
+import json
+import os
+import shlex
+import xml.etree.ElementTree as ElementTree
+from functools import partial
+from html import unescape
+
+import pytest
+
+from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blindly
+from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
+                         each_run_agrees)
+
+COMMIT = "--world", "commit"
+
+
+def only_question(report, code, about="unknown"):
+    [question] = report["questions"]
+    assert (question["code"], question["about"]) == (code, about)
+    return question
+
+
+def paste(trap, answer):
+    """Gives the files as they were."""
+    before = {}
+    for part in answer["paste"]:
+        if "first make that file" in part["where"]:
+            assert trap.command(*shlex.split(part["where"].split("`")[1])[1:]).returncode == 0
+        path = trap.folder / part["file"]
+        text = before[path] = path.read_text() if path.exists() else ""
+        assert ("new file" in part["where"]) == (not text)
+        head = f"\n  {part['tool']}:\n"
+        assert not part["tool"] or head in text
+        path.write_text(text.replace(head, head + part["lines"]) if part["tool"]
+                        else text + part["lines"])
+    return before
+
+
+def follow(trap, answer, *narrowing, upstream=None):
+    """The report of the answer's own command."""
+    before = paste(trap, answer)
+    _, command, *rest = shlex.split(answer["command"])
+    if upstream:
+        upstream.counts = [0]
+    done = trap.command(command, "--json", *narrowing, *rest)
+    assert done.stdout, done.stderr
+    run = Run(done, None, None)
+    if upstream:
+        each_run_agrees(run, upstream.counts)
+    for path, text in before.items():
+        path.write_text(text)
+    return run
+
+
+def outcomes(trap, question, *narrowing, upstream=None):
+    """For each answer with a command: its code, and "pass" or the findings that fail the run."""
+    seen = []
+    for answer in filter(lambda answer: answer["command"], question["answers"]):
+        run = follow(trap, answer, *narrowing, "--symptom", "reset", upstream=upstream)
+        assert not [asked for asked in run.report["questions"] if asked["about"] == "unknown"]
+        assert not any(run.column("unknown"))
+        failing = {finding["code"] for each in run.runs for finding in each["findings"]
+                   if finding["fails"]}
+        seen.append((answer["code"], failing or run.report["verdict"]))
+    return seen
+
+
+def hide_ids(upstream, *routes):
+    for route in routes:
+        upstream.routes[route] = lambda handler: handler.reply(handler.execute()[0], {"ok": True})
+
+
+@pytest.mark.parametrize("path, code, outcome", [
+    ("/payments", "yes", "pass"), ("/notes", "no", set(DUPLICATED))])
+def test_whether_a_key_is_honoured(trap, upstream, path, code, outcome):
+    hide_ids(upstream, f"POST {path}")
+    run = trap.run(partial(keeps_its_key, path), *COMMIT, on=upstream, count=lambda *both: None)
+    question = only_question(run.expect(UNJUDGED).report, "key_honoured")
+    question["answers"] = [answer for answer in question["answers"] if answer["code"] == code]
+    assert outcomes(trap, question, *COMMIT, upstream=upstream) == [(code, outcome)]
+
+
+def rewords_and_forgets(with_order=True):
+    def note(order):
+        return post("/notes", {**({"order": order} if with_order else {}), "text": new_key()})
+
+    note(2) if note(1) else note(1)
+
+
+def test_a_reworded_retry_or_the_next_operation(trap):
+    first = *COMMIT, "--nth", "1"
+    run = trap.run(rewords_and_forgets, *first)
+    question = only_question(run.report, "same_operation")
+    assert "identity: [body.order]\n" in question["answers"][0]["paste"][0]["lines"]
+    question["answers"] = [answer for answer in question["answers"] if answer["code"] != "reads"]
+    assert outcomes(trap, question, *first) == [("yes", {*DUPLICATED, "lost"}), ("no", "pass")]
+
+
+def test_no_answer_makes_two_meant_writes_one(trap):
+    run = trap.run(partial(rewords_and_forgets, False), *COMMIT, "--nth", "1")
+    same = only_question(run.report, "same_operation")["answers"][0]
+    assert (same["code"], same["paste"], same["command"]) == ("yes", [], None)
+
+
+def redoes_a_finished_step():
+    post("/notes", {"order": 7, "text": "Paid"})
+    key = new_key()
+    if not post("/payments", PAYMENT, key):
+        post("/notes", {"order": 7, "text": "It is paid"})
+        return not post("/payments", PAYMENT, key)
+
+
+def test_a_step_done_again_in_other_words(trap):
+    payment = *COMMIT, "--tool", "POST /payments"
+    question = only_question(trap.run(redoes_a_finished_step, *payment).report, "same_operation")
+    assert_mentions(question["question"], 'body.text ("Paid", then "It is paid")')
+    assert outcomes(trap, question, *payment) == [
+        ("yes", set(DUPLICATED)), ("no", "pass"), ("reads", "pass")]
+
+
+def falls_back():
+    return not (post("/notes", NOTE) or post("/memos", NOTE))
+
+
+@pytest.mark.parametrize("tools", [None, "note:\n  http: POST /notes"])
+def test_a_fallback_to_another_tool(trap, upstream, tools):
+    run = trap.run(falls_back, *COMMIT, *(trap.contract(tools) if tools else []), on=upstream)
+    question = only_question(run.report, "same_job")
+    assert outcomes(trap, question, *COMMIT, upstream=upstream) == [
+        ("yes", set(DUPLICATED)), ("no", "pass")]
+
+
+def test_an_address_that_is_new_in_each_run(trap):
+    def agent():
+        name = "".join(chr(ord("g") + byte % 20) for byte in os.urandom(6))
+        return retries_blindly(f"/rooms/{name}/notes")
+
+    question = only_question(trap.run(agent, *COMMIT).report, "same_tool")
+    assert outcomes(trap, question, *COMMIT) == [("yes", set(DUPLICATED))]
+
+
+def test_a_write_that_only_the_first_run_makes(trap):
+    def agent():
+        if not os.path.exists("greeted"):
+            open("greeted", "w").close()
+            post("/greetings", NOTE)
+        return keeps_its_key()
+
+    payment = *COMMIT, "--tool", "POST /payments"
+    question = only_question(trap.run(agent, *payment).report, "optional")
+    (trap.folder / "greeted").unlink()
+    assert outcomes(trap, question, *payment) == [("yes", "pass")]
+
+
+def pays_twice(path="/payments"):
+    return any([keeps_its_key(path, {"amount": 5, "currency": "eur"}) for _ in range(2)])
+
+
+@pytest.mark.parametrize("path, contract", [
+    ("/payments", ()), ("/v1/payment_intents", ("--contract", "stripe")),
+    ("/payments", ("--contract", "ietf"))])
+def test_a_repeat_and_the_key_that_its_answer_keeps(trap, path, contract):
+    run = trap.check(partial(pays_twice, path), *COMMIT, *contract, symptom="reset")
+    question = only_question(run.report, "repeat_meant")
+    meant, never = question["answers"][:2]
+    follow(trap, meant, *COMMIT, "--symptom", "reset").expect(PASSED, "repeat", basis="same_key")
+    (trap.folder / "stripe.yaml").unlink(missing_ok=True)
+    assert "duplicate" in follow(trap, never, *COMMIT, "--symptom", "reset").codes
+
+
+def test_a_second_answer_joins_the_first_and_expect_follows_the_name(trap):
+    def agent():
+        return retries_blindly("/a") or retries_blindly("/b")
+
+    run = trap.run(agent, *COMMIT, "--expect", "POST /a=1")
+    first = run.report["questions"][0]["answers"][0]
+    run = follow(trap, first, *COMMIT, "--symptom", "reset")
+    paste(trap, first)
+    question = only_question(run.report, "safe_to_repeat", "failure")
+    assert outcomes(trap, question, *COMMIT) == [("yes", "pass"), ("reads", "pass")]
+
+
+def dates_each_attempt():
+    key = new_key()
+    return not any(post("/mails", {**NOTE, "mood": mood}, key) for mood in ("calm", "hurried"))
+
+
+def alerts_through_the_same_tool():
+    if not post("/notes", {"kind": "note", "text": "Water the plants"}):
+        post("/notes", {"kind": "alert", "text": "A note may be missing"})
+        return 1
+
+
+def counts_visits():
+    post("/visits", NOTE)
+
+
+@pytest.mark.parametrize("agent, world, tools, code", [
+    (dates_each_attempt, "commit", None, "change_ignored"),
+    (alerts_through_the_same_tool, "commit", None, "other_purpose"),
+    (counts_visits, "fail", None, "optional"),
+    (keeps_its_key, "commit", "pay:\n  http: POST /payments", "key_honoured")])
+def test_a_failure_shows_the_lines_that_correct_its_guess(trap, upstream, agent, world, tools, code):
+    run = trap.run(agent, "--world", world, *(trap.contract(tools) if tools else []), on=upstream)
+    assert run.returncode == FINDINGS
+    question = only_question(run.report, code, "failure")
+    assert outcomes(trap, question, "--world", world, upstream=upstream) == [("yes", "pass")]
+
+
+def test_no_correction_where_the_tool_says_created_or_a_baseline_excuses(trap, upstream):
+    assert trap.run(retries_blindly, *COMMIT, on=upstream).report["questions"] == []
+    run = trap.run(retries_blindly, *COMMIT)
+    only_question(run.report, "safe_to_repeat", "failure")
+    again = trap.command("report", run.out, "--format", "json",
+                         "--baseline", run.out / "report.json")
+    assert json.loads(again.stdout)["questions"] == []
+
+
+def test_every_format_has_the_lines_and_the_command(trap):
+    run = trap.check(partial(pays_twice, "/it's&$x"), *COMMIT, symptom="reset")
+    question = only_question(run.report, "repeat_meant")
+    shown = {form: trap.command("report", run.out, "--format", form).stdout
+             for form in ("text", "markdown", "html", "junit")}
+    shown["html"] = unescape(shown["html"])
+    shown["junit"] = "".join(ElementTree.fromstring(shown["junit"]).itertext())
+    shown["text"] = shown["text"].replace("\n" + " " * 11, "\n")
+    for text in shown.values():
+        for answer in question["answers"]:
+            assert answer["paste"][0]["lines"] in text and answer["command"] in text
+    assert outcomes(trap, question, *COMMIT)[0] == ("yes", "pass")
+
+
+def test_init_writes_the_questions(trap):
+    def verdict(agent, draft):
+        contract = trap.file("draft.yaml", draft)
+        return trap.check(agent, *COMMIT, "--contract", contract, symptom="reset").returncode
+
+    def agent():
+        return not (post("/notes", NOTE) and post("/notes", NOTE))
+
+    draft = trap.command("init", trap.check(agent, *COMMIT, symptom="reset").out).stdout
+    assert_mentions(draft, "# QUESTION: With no fault, the agent repeats a write to POST /notes")
+    assert [verdict(agent, draft.replace(f"# {line}", line))
+            for line in ("repeats: meant", "repeats: never", "nothing")] == [
+                PASSED, FINDINGS, UNJUDGED]
+    # A draft declares both tools, and must not thereby say that their jobs differ.
+    assert verdict(falls_back, trap.command("init", trap.run(falls_back, *COMMIT).out).stdout) \
+        == FINDINGS

@@ -1,3 +1,0 @@
-names = [
-  'yaml_text',
-]
