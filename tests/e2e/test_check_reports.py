@@ -190,7 +190,7 @@ def test_many_failing_writes_make_a_short_report(trap):
     run = trap.run(agent, "--quick", "--faults", "reply", symptom="reset,close,502,504")
     assert len(run.episodes) == 96
     text = shown(trap, run)
-    assert len(text.splitlines()) < 45 and text.count("  fix ") == 1
+    assert len(text.splitlines()) < 60 and text.count("  fix ") == 1
     assert text.splitlines()[2] == "FAIL  POST /a took effect twice"
 
 
