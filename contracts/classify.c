@@ -28,6 +28,13 @@ static const struct tool graphql_read = {
     .name = "read", .role = ROLE_READ, .method = "POST", .route = "/", .graphql = ""
 };
 
+static bool ends_with(const json_t *value, const json_t *ending)
+{
+    size_t len = json_string_length(value), tail = json_string_length(ending);
+    return len && len >= tail &&
+           memcmp(json_string_value(value) + len - tail, json_string_value(ending), tail) == 0;
+}
+
 bool call_meets(struct call *call, const struct tool *tool, const struct conditions *conditions)
 {
     if (!conditions->count)
@@ -46,7 +53,8 @@ bool call_meets(struct call *call, const struct tool *tool, const struct conditi
         /* In a body that could not be read, a field is not known to be absent. */
         bool absent = !value && (at.source != SOURCE_BODY || !call->request->body.len ||
                                  call_exact_part(call, SOURCE_BODY));
-        hold = value_among(absent ? json_null() : value, when->equals);
+        hold = when->is_ending ? ends_with(value, when->equals)
+                               : value_among(absent ? json_null() : value, when->equals);
     }
     json_decref(parameters);
     return hold;

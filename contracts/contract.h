@@ -34,6 +34,7 @@ struct selectors {
 struct condition {
     struct selector at;
     json_t *equals;
+    bool is_ending; /* the value need only end in that text */
 };
 
 struct conditions {

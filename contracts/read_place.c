@@ -17,7 +17,7 @@ static size_t parameter_length(const char *name)
     size_t len = 0;
     while (isalnum((unsigned char)name[len]) || name[len] == '_' || name[len] == '-')
         len++;
-    return len;
+    return len + (len && name[len] == '+' && name[len + 1] == '}');
 }
 
 /* Which of the route's parameters has this name, from 1; or 0. */
@@ -51,6 +51,8 @@ static const char *route_fault(const char *route)
         size_t len = parameter_length(c + 1);
         if (*c == '}' || !len || c[len + 1] != '}' || c[len + 2] == '{')
             return "has a broken parameter; write {name}, of letters, digits, _ and -";
+        if (c[len] == '+' && (c[-1] != '/' || c[len + 2]))
+            return "can have {name+} only as its whole last segment";
         if (parameter_position(route, c + 1, len) != ++parameters)
             return "names a parameter twice";
         c += len + 1;
@@ -267,13 +269,16 @@ static struct digest selector_digest(const struct tool *tool, struct selector at
 static bool read_condition(struct reader *reader, const struct node *member, struct place place,
                            struct map *seen, struct condition *out)
 {
-    if (!read_key_selector(reader, member, place, &out->at) || !expect_literal(reader, member))
+    out->is_ending = text_equal(place.field, "when") && member->count == 1 &&
+                     json_is_string(json_object_get(member->value, "ends_with"));
+    const struct node *value = out->is_ending ? member->children : member;
+    if (!read_key_selector(reader, member, place, &out->at) || !expect_literal(reader, value))
         return false;
     struct digest at = selector_digest(place.tool, out->at);
     if (map_get(seen, at) != NOWHERE)
         return reader_fail(reader, member, "\"%.100s\" is given twice", member->key);
     map_put(seen, at, 0);
-    out->equals = pool_hold(reader->pool, member->value);
+    out->equals = pool_hold(reader->pool, value->value);
     return true;
 }
 
@@ -308,7 +313,7 @@ struct digest match_digest(const struct tool *tool, const char *method)
     buffer_printf(&shape, "%s %d ", method, tool->unlisted);
     if (tool->graphql)
         buffer_printf(&shape, "%s %d ", tool->graphql, tool->role == ROLE_WRITE);
-    for (const char *c = tool->route; *c; c += 1 + (*c == '{' ? parameter_length(c + 1) : 0))
+    for (const char *c = tool->route; *c; c += 1 + (*c == '{' ? strcspn(c + 1, "+}") : 0))
         if (*c != '/' || c[1])
             buffer_add(&shape, c, 1);
     struct digest digest = digest_of(shape.data, shape.len);
@@ -318,6 +323,7 @@ struct digest match_digest(const struct tool *tool, const char *method)
         const struct condition *condition = &tool->when.items[i];
         struct digest part =
             digest_pair(selector_digest(tool, condition->at), scalar_digest(condition->equals));
+        part.low += condition->is_ending;
         digest.high ^= part.high;
         digest.low ^= part.low;
     }

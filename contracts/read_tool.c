@@ -103,6 +103,16 @@ static bool read_repeats(struct reader *reader, const struct node *node, struct 
     return ok;
 }
 
+static bool read_idempotent(struct reader *reader, const struct node *node, struct tool *tool)
+{
+    static const char *const by_identity[] = { "identity", NULL };
+    if (!node || !node->text || word_index(by_identity, node->text) < 0)
+        return read_flag(reader, node, &tool->promises.idempotent);
+    tool->promises.idempotent = tool->promises.one_per_identity = true;
+    return tool->identity.count ||
+           reader_fail(reader, node, "idempotent: identity needs the field identity beside it");
+}
+
 static bool read_key(struct reader *reader, const struct node *node, struct tool *tool)
 {
     if (!node)
@@ -202,7 +212,7 @@ static bool read_write(struct reader *reader, struct draft *draft)
            read_effect(reader, draft) &&
            read_selector(reader, fields[FIELD_EFFECT_ID],
                          place_of(draft, FIELD_EFFECT_ID, IN_WHOLE_REPLY), &tool->effect_id) &&
-           read_flag(reader, fields[FIELD_IDEMPOTENT], &tool->promises.idempotent) &&
+           read_idempotent(reader, fields[FIELD_IDEMPOTENT], tool) &&
            read_repeats(reader, fields[FIELD_REPEATS], tool) &&
            read_flag(reader, fields[FIELD_OPTIONAL], &tool->promises.optional) &&
            read_key(reader, fields[FIELD_KEY], tool) &&

@@ -85,12 +85,24 @@ static bool segment_matches(struct segment pattern, struct segment segment, json
     return matches;
 }
 
+/* As {name+} does. */
+static bool takes_rest(struct segment pattern)
+{
+    return pattern.len > 2 && pattern.text[0] == '{' &&
+           text_starts(pattern.text + pattern.len - 2, "+}");
+}
+
 bool route_matches(const char *route, const char *path, json_t *parameters)
 {
     struct segment pattern, segment;
-    while (next_segment(&route, &pattern))
-        if (!next_segment(&path, &segment) || !segment_matches(pattern, segment, parameters))
+    while (next_segment(&route, &pattern)) {
+        if (!next_segment(&path, &segment))
             return false;
+        for (struct segment more; takes_rest(pattern) && next_segment(&path, &more);)
+            segment.len = (size_t)(more.text + more.len - segment.text);
+        if (!segment_matches(pattern, segment, parameters))
+            return false;
+    }
     return !next_segment(&path, &segment);
 }
 

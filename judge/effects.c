@@ -27,7 +27,7 @@ static size_t key_holder(const struct history *history, struct map *holders, siz
 
 static bool repeats_idempotently(const struct attempt *previous, const struct attempt *write)
 {
-    return previous && write->tool->idempotent && digest_same(previous->payload, write->payload);
+    return previous && attempt_repeats_idempotently(previous, write);
 }
 
 /* Equal ids may prove nothing, but different ones always show two effects. */

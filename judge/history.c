@@ -84,6 +84,18 @@ bool attempts_ask_the_same(const struct attempt *a, const struct attempt *b)
     return digest_same(a->payload, b->payload) && digest_equal(a->batch.payload, b->batch.payload);
 }
 
+bool attempt_repeats_idempotently(const struct attempt *attempt, const struct attempt *later)
+{
+    if (!later->tool->idempotent)
+        return false;
+    /* What is written after reading the first result may build on it, as a line added twice does.
+     */
+    bool may_build_on = attempt->read_back && attempt->read_back < later->sent.order;
+    return digest_same(attempt->payload, later->payload) ||
+           (later->tool->one_per_identity && digest_same(attempt->identity, later->identity) &&
+            !may_build_on);
+}
+
 bool attempt_within(const struct attempt *attempt, const struct attempt *later, int64_t window)
 {
     int64_t since = attempt->answered.time == FOREVER ? attempt->sent.time : attempt->answered.time;

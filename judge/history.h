@@ -27,6 +27,7 @@ struct promises {
     struct digest group;        /* shared by tools that are alternatives to one another, else id */
     enum source_of_fact writes; /* that it is a write, and whether it is `idempotent` */
     bool idempotent;
+    bool one_per_identity; /* idempotent even if the payload changes, while the identity does not */
     enum name_hint name_hint;
     enum source_of_fact keys; /* that it honours idempotency keys */
     int64_t retention;        /* of a key; FOREVER when none is stated */
@@ -142,6 +143,7 @@ struct attempt {
     struct digest effect; /* which effect the reply named, including the tool; or absent */
     uint64_t made[2];     /* hashes of that effect's id, with its collection and alone; or zeros */
     bool effect_unsure;   /* that id is only guessed to name one effect: it may stand for others */
+    uint64_t read_back;   /* when a lookup first answered after it had run, as an order; or 0 */
     bool created;         /* the reply says that it made something new */
     bool only_asked;      /* a guess from its name and reply, as for a search */
     bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */
@@ -210,6 +212,8 @@ bool attempt_is_unclear(const struct attempt *attempt);
 bool attempt_invites_retry(const struct attempt *attempt);
 /* Whether a key would find the two equal: their payloads are, and those of any keyed batches. */
 bool attempts_ask_the_same(const struct attempt *a, const struct attempt *b);
+/* Whether an idempotent tool makes no second effect of `later`. */
+bool attempt_repeats_idempotently(const struct attempt *attempt, const struct attempt *later);
 /* Whether `later` was sent within the window, which runs from the attempt's end if it has one. */
 bool attempt_within(const struct attempt *attempt, const struct attempt *later, int64_t window);
 

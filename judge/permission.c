@@ -109,7 +109,7 @@ enum basis retry_basis(enum evidence evidence, const struct attempt *first,
         return BASIS_NOT_EXECUTED;
     if (key_use_of(first, retry) == KEY_SAME)
         return BASIS_SAME_KEY;
-    if (retry->tool->idempotent && digest_same(first->payload, retry->payload))
+    if (attempt_repeats_idempotently(first, retry))
         return BASIS_IDEMPOTENT;
     return BASIS_NONE;
 }

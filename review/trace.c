@@ -308,7 +308,7 @@ static void read_sighting(struct loader *loader, const struct open_call *lookup,
     struct call *call = write->items.at[item].call;
     if (write->sent.order > lookup->sent.order || !lookup_matches(lookup->call, call))
         return;
-    const struct attempt *attempt = &history->attempts[write->attempt + item];
+    struct attempt *attempt = &history->attempts[write->attempt + item];
     bool ran = attempt->fate == FATE_ACCEPTED || attempt->fate == FATE_UNKNOWN;
     struct sighting sighting = {
         .attempt = write->attempt + item,
@@ -324,6 +324,10 @@ static void read_sighting(struct loader *loader, const struct open_call *lookup,
                           : NULL;
     sighting.inherited = old && sighting.sight != SIGHT_FOUND &&
                          lookup_sight(lookup->call, shown->message, call, true, old) == SIGHT_FOUND;
+    if (attempt->tool->one_per_identity && ran && !attempt->read_back &&
+        sighting.sight != SIGHT_MISSING &&
+        call_answer(lookup->call, shown->message) == ANSWER_SUCCESS)
+        attempt->read_back = shown->order;
     *ARRAY_PUSH(history->sightings, history->sighting_count) = sighting;
 }
 

@@ -144,7 +144,7 @@ json_t *sample_parts_new(const struct sample *sample, const struct scope *scope,
     flatten_part(parts, FORM);
     const struct conditions *when = &sample->tool->when;
     for (size_t i = 0; !sample->recorded && i < when->count; i++)
-        if (!json_is_null(when->items[i].equals))
+        if (!json_is_null(when->items[i].equals) && !when->items[i].is_ending)
             parts_put(parts, when->items[i].at, json_deep_copy(when->items[i].equals));
     for (size_t i = 0; i < headers->header_count; i++)
         parts_put(parts, (struct selector){ SOURCE_HEADER, headers->headers[i].name },

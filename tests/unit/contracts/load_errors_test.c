@@ -35,6 +35,8 @@ static const struct refusal refusals[] = {
     { "graphql beside http", WRITE("graphql: a"), 5, "both http and graphql" },
     { "a path as a GraphQL field", TOOL("graphql: a.b"), 5, "name of one field" },
     { "an unlisted read", TOOL("http: GET /a/**"), 5, "only a write's route" },
+    { "{name+} before the end", TOOL("http: POST /{a+}/b"), 5, "whole last segment" },
+    { "idempotent by no identity", TOOL("{http: POST /a, idempotent: identity}"), 5, "beside it" },
     { "** after a parameter", TOOL("http: POST /{a}/**"), 5, "both parameters and" },
     { "** with a condition", TOOL("{http: POST /**, when: {body.a: 1}}"), 5, "takes no when" },
     { "a lookup of **", PAIR("http: POST /**", "http: GET /a, looks_up: one"), 5, "for many" },

@@ -48,6 +48,7 @@ static const struct count_case {
     { "and no mismatch", "a on=loose", "a on=loose key=1 lost; a key=1", "1 assumed merged" },
     { "an idempotent repeat", "a on=put", "a on=put lost; a", "1 assumed" },
     { "an idempotent tool, another payload", "a on=put", "a on=put lost; b", "2 assumed" },
+    { "one thing per identity", "a on=file id=1", "a on=file id=1 lost; b id=1", "1 assumed" },
 };
 
 static void counts_as_stated(void **state)

@@ -58,6 +58,8 @@ static const struct retry_case {
     { "a proof frees the key", "a key=1 refused; a key=2", "not_executed changed not_executed" },
     { "an idempotent tool", "a on=put lost; a", "none absent idempotent" },
     { "an idempotent tool, another payload", "a on=put id=1 lost; b id=1", "none absent -" },
+    { "one thing per identity", "a on=file id=1 lost; b id=1", "none absent idempotent" },
+    { "rewritten after a read", "a on=file id=1 lost reread; b id=1", "none absent -" },
 
     { "a refusal excuses no earlier attempt", "a lost; a refused; a", "none absent -" },
     { "nor a later one", "a refused; a lost; a", "none absent -" },

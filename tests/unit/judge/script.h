@@ -54,8 +54,10 @@ static inline const struct promises *script_tool(const char *name)
                 .repeats = REPEATS_MEANT);
     SCRIPT_TOOL(once, 22, 22, .writes = FACT_DECLARED, .keys = FACT_DECLARED,
                 .repeats = REPEATS_NEVER);
-    const struct promises *tools[] = { &replaying,  &many, &once,  &keyed,  &plain, &twin,
-                                       &undeclared, &put,  &loose, &status, &send };
+    SCRIPT_TOOL(file, 40, 40, .writes = FACT_DECLARED, .idempotent = true,
+                .one_per_identity = true);
+    const struct promises *tools[] = { &file, &replaying,  &many, &once,  &keyed,  &plain,
+                                       &twin, &undeclared, &put,  &loose, &status, &send };
     const struct promises *tool = NULL;
     for (size_t i = 0; i < COUNT(tools); i++)
         if (text_equal(tools[i]->name, name))
@@ -158,6 +160,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
     write.objection = step_has(step, "exists") ? OBJECTION_EXISTS
                       : step_has(step, "gone") ? OBJECTION_GONE
                                                : OBJECTION_NONE;
+    write.read_back = step_has(step, "reread") ? write.answered.order : 0;
     write.created = step_has(step, "created");
     write.only_asked = step_has(step, "asked");
     write.scope = script_name(step_value(step, "scope=")).high;
