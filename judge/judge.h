@@ -68,7 +68,7 @@ struct outcome {
     bool omitted;
     bool excused;      /* omitted, but perhaps not for the fault's sake, or perhaps not at all */
     unsigned findings; /* a mask of finding codes */
-    unsigned doubts;   /* a mask */
+    uint64_t doubts;   /* a mask */
 
     /* MODE_IMPORTED only. */
     bool possible_duplicate;
@@ -100,7 +100,7 @@ struct verdict {
     size_t asked;     /* the first operation that is asked about, or NOWHERE */
     size_t straggler; /* the one that casts a doubt, or NOWHERE */
     size_t unmet;     /* an expectation that got too few operations, or NOWHERE */
-    unsigned doubts;  /* a mask */
+    uint64_t doubts;  /* a mask */
     enum doubt doubt; /* the first of them */
     size_t doubted;   /* the operation that it is about, or NOWHERE */
 };

@@ -178,7 +178,7 @@ static bool is_echo(const struct judge_context *context, size_t index)
         return attempts[last].superseded;
     const struct outcome *own = &verdict->outcomes[index];
     const struct outcome *outer = &verdict->outcomes[verdict->linking.placements[parent].operation];
-    unsigned trouble = ~BIT(FINDING_REPEAT);
+    uint64_t trouble = ~BIT(FINDING_REPEAT);
     bool told = outer->is_poll ||
                 (outer->findings & trouble && !(own->findings & trouble & ~outer->findings));
     return !is_retried_inside(context, index) &&

@@ -102,7 +102,7 @@ enum finding_code { FINDINGS(AS_ENUM) FINDING_COUNT };
 extern const char *const finding_names[];
 
 /* Sets of worlds, findings and the like are bit masks. */
-#define BIT(member) (1U << (member))
+#define BIT(member) (UINT64_C(1) << (member))
 #define ALL_WORLDS (BIT(WORLD_COUNT) - 1)
 /* The findings that fail a run unless the user says otherwise. */
 #define FAILING_FINDINGS (BIT(FINDING_UNRESOLVED) - 1)

@@ -22,5 +22,7 @@ sources = files(
   'timeline.c',
   'tool_edit.c',
   'trace.c',
+  'trace_lookups.c',
+  'trace_writes.c',
   'write_fields.c',
 )

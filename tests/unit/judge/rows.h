@@ -14,7 +14,7 @@ struct judge_case {
     size_t target, expect;
     bool follow_up, asks;
     enum mode mode; /* where there is no clean run */
-    unsigned other_doubts;
+    uint64_t other_doubts;
 };
 
 #define ROW(row_name, row_script, row_verdict, ...) \
