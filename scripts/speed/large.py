@@ -1,31 +1,48 @@
 #!/usr/bin/env python3
-"""Times one-episode sweeps with a large JSON body or seed beside `jq empty`, and prints a table.
+"""Measures sweeps of large inputs beside `jq empty`:  scripts/speed/large.py RETRYTRAP [PART...]
 
-    scripts/speed/large.py build/retrytrap
-
-Time is CPU time, user and system, and includes the agent's curl. Memory is the largest resident
-size of any one process, so it includes the pages of the store that were touched.
+Parts: body, huge_body, seed, batch, episodes (default: all). Each sweep is held to 400 MB of data
+(`ulimit -d`). Time is CPU time, user and system, and includes the agent's curl. Memory is the
+largest resident size of any one process, so it includes pages of the store that are mapped.
 """
 
-import argparse
 import json
 import os
-import shutil
+import resource
+import statistics
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-SEED_RECORDS = 230_000
+ROUNDS = int(os.environ.get("ROUNDS", 3))
+DATA_LIMIT = 400 * 10**6
+SEED_RECORDS, BATCH_ITEMS, WRITES = 230_000, 10_000, 200
+ONE_EPISODE = ["--world", "commit", "--symptom", "reset", "--failures", "1"]
 # It sends its key in the body, where the key is dearest to find, and retries once.
-AGENT = """send() { curl -sf -o /dev/null -H Content-Type:application/json -T "$1" -X POST \
+SENDER = """send() { curl -sf -o /dev/null -H Content-Type:application/json -T "$1" -X POST \
 "$RETRYTRAP_URL/orders"; }; send "$1" || send "$1" """
+# One process makes every write, and does not retry.
+WRITER = f"""exec curl -s -d title=Hello "$RETRYTRAP_URL/notes?n=[1-{WRITES}]" >/dev/null"""
+BATCH_CONTRACT = """contract: 1
+tools:
+  orders:
+    http: POST /orders
+    key: {at: body.idempotency_key}
+    batch: {items: body.items, results: reply.results, failure: {error: busy}}
+"""
+
+Words = list[str | Path]
+# A row's name, the sweep's arguments, and the file for jq: None stands for the sweep's report.
+Job = tuple[str, Words, Path | None]
 
 
-def write_body(path: Path, size: int) -> Path:
+def write_body(path: Path, size: int = sys.maxsize, items: int = sys.maxsize) -> Path:
     with path.open("w") as file:
         file.write('{"items": [')
         number = 0
-        while file.tell() < size:
+        while number < items and file.tell() < size:
             item = {"id": number, "sku": f"tea-{number}", "price": 19.99, "tags": ["hot", "green"],
                     "note": "Tee f\u00fcr zwei", "gift": False}
             file.write(("," if number else "") + json.dumps(item))
@@ -43,40 +60,74 @@ def write_seed(path: Path) -> Path:
     return path
 
 
-def cost(*command: str | Path) -> tuple[float, float]:
-    """CPU seconds and megabytes of a command, which must succeed."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def sending(path: Path) -> Words:
+    return [*ONE_EPISODE, "--", "sh", "-c", SENDER, "sh", path]
+
+
+def body(folder: Path, megabytes: int = 5) -> Iterator[Job]:
+    path = write_body(folder / "body.json", size=megabytes * 10**6)
+    yield f"a body of {megabytes} MB", sending(path), path
+
+
+def huge_body(folder: Path) -> Iterator[Job]:
+    return body(folder, 50)
+
+
+def seed(folder: Path) -> Iterator[Job]:
+    path, small = write_seed(folder / "seed.json"), write_body(folder / "body.json", items=1)
+    yield f"a seed of {SEED_RECORDS:,} records", ["--seed", path, *sending(small)], path
+
+
+def batch(folder: Path) -> Iterator[Job]:
+    contract = folder / "contract.yaml"
+    contract.write_text(BATCH_CONTRACT)
+    for items in (BATCH_ITEMS // 10, BATCH_ITEMS):
+        path = write_body(folder / "body.json", items=items)
+        yield f"a batch of {items:,} items", ["--contract", contract, *sending(path)], path
+
+
+def episodes(_: Path) -> Iterator[Job]:
+    for repeat in (1, 10):
+        yield (f"{WRITES} writes, {WRITES * repeat:,} episodes",
+               [*ONE_EPISODE, "--repeat", str(repeat), "-j", "2", "--", "sh", "-c", WRITER], None)
+
+
+def limit_data() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (DATA_LIMIT, DATA_LIMIT))
+
+
+def cost(command: Words, limited: bool) -> tuple[float, float]:
+    """CPU seconds and megabytes of a command, which must pass."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                               preexec_fn=limit_data if limited else None)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{command[0]} ended with status {process.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
 
 
-def measure(binary: Path, name: str, body: Path, seed: Path | None = None) -> str:
-    out = body.with_name("out")
-    seeding = ["--seed", str(seed)] if seed else []
-    seconds, megabytes = cost(binary, "run", "--world", "commit", "--symptom", "reset",
-                              "--failures", "1", "--out", out, *seeding,
-                              "--", "sh", "-c", AGENT, "sh", body)
-    shutil.rmtree(out)
-    peer, _ = cost("jq", "empty", seed or body)
-    return f"| {name} | {seconds:.2f} s | {megabytes:.0f} MB | {peer:.2f} s |"
+def measure(binary: str, arguments: Words, peer_input: Path | None) -> list[float]:
+    with tempfile.TemporaryDirectory() as out:
+        ours = cost([binary, "run", "--out", out, *arguments], limited=True)
+        peer = cost(["jq", "empty", peer_input or Path(out, "report.json")], limited=False)
+    return [*ours, *peer, ours[0] / peer[0]]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
-    binary = parser.parse_args().binary
-    print("| Input | The sweep | Its memory | `jq empty` |\n|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        body, seed = Path(folder) / "body.json", Path(folder) / "seed.json"
-        for megabytes in (5, 50):
-            print(measure(binary, f"a body of {megabytes} MB", write_body(body, megabytes * 10**6)),
-                  flush=True)
-        print(measure(binary, f"a seed of {SEED_RECORDS:,} records", write_body(body, 100),
-                      write_seed(seed)))
+def main(binary: str, *names: str) -> None:
+    parts = {"body": body, "huge_body": huge_body, "seed": seed, "batch": batch,
+             "episodes": episodes}
+    print(f"Median of {ROUNDS}\n\n| Input | The sweep | `jq empty` | CPU against jq |\n"
+          "|---|--:|--:|--:|")
+    for name in names or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            for title, arguments, peer_input in parts[name](Path(folder)):
+                rounds = [measure(binary, arguments, peer_input) for _ in range(ROUNDS)]
+                print("| {} | {:.2f} s, {:.0f} MB | {:.2f} s, {:.0f} MB | {:.1f} |".format(
+                    title, *map(statistics.median, zip(*rounds))), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
