@@ -10,6 +10,7 @@ sources = files(
   'mask_webhooks.c',
   'record.c',
   'recorder.c',
+  'scan.c',
   'secrets.c',
   'store.c',
 )

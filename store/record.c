@@ -33,7 +33,7 @@ static void add_string(struct buffer *out, const char *text)
     buffer_add(out, text, strlen(text) + 1);
 }
 
-void record_encode(const struct record *record, struct buffer *out)
+struct buffer record_encode_start(const struct record *record, struct buffer *out)
 {
     const struct message *message = record->message;
     struct head head = { .call = record->call,
@@ -62,14 +62,23 @@ void record_encode(const struct record *record, struct buffer *out)
             add_string(out, message->headers[i].name);
             add_string(out, message->headers[i].value);
         }
-        buffer_add(out, message->body.data, message->body.len);
     } else if (record->note) {
         char *text = jdump(record->note);
         buffer_add_text(out, text);
         free(text);
     }
     head.checksum = checksum(out->data + start, out->len - start);
+    const struct buffer body = message ? message->body : (struct buffer){ 0 };
+    if (body.len)
+        head.checksum = (uint32_t)crc32_z(head.checksum, (const Bytef *)body.data, body.len);
     memcpy(out->data + start, &head.checksum, sizeof(head.checksum));
+    return body;
+}
+
+void record_encode(const struct record *record, struct buffer *out)
+{
+    const struct buffer body = record_encode_start(record, out);
+    buffer_add(out, body.data, body.len);
 }
 
 /* Reads two strings and moves past them. */

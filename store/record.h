@@ -42,6 +42,8 @@ struct record {
 
 /* Appends all but `trace` and `order`, under a checksum. */
 void record_encode(const struct record *record, struct buffer *out);
+/* The same, but for the message's body, which is lent, and has to follow. */
+struct buffer record_encode_start(const struct record *record, struct buffer *out);
 /* False if the bytes are damaged. The record then owns its message and note. */
 bool record_decode(const void *data, size_t len, struct record *record);
 /* For a decoded record. */

@@ -40,9 +40,9 @@ bool store_commit(struct store *store, struct error *err);
 /* Commits, and flushes to the disk. */
 bool store_sync(struct store *store, struct error *err);
 
-/* The visitor may take the record's message. Neither it nor a ledger visitor may write. */
+/* The visitor may take the record's message. It may not write to this store, nor scan it. */
 typedef void record_visitor(void *context, struct record *record);
-/* Visits a trace's records in order. */
+/* Visits a trace's records in order. It may commit what was written before. */
 bool store_scan(struct store *store, uint32_t trace, record_visitor *visit, void *context,
                 struct error *err);
 /* The message of a RECORD_REQUEST, for the caller to free; NULL if there is none or it is damaged.

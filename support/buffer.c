@@ -15,9 +15,11 @@ bool buffer_add_capped(struct buffer *buffer, const void *data, size_t len, size
 void buffer_reserve(struct buffer *buffer, size_t len)
 {
     /* Most buffers hold a short text built piece by piece, which then takes one allocation. */
-    enum { LEAST_ROOM = 56 };
-    size_t needed = buffer->len + len + 1, doubled = buffer->room ? buffer->room * 2 : LEAST_ROOM;
-    buffer->room = needed > doubled ? needed : doubled;
+    enum { LEAST_ROOM = 56, LARGE = 1 << 20 };
+    /* Room that is never used still counts against a limit on memory. */
+    size_t step = buffer->room < LARGE ? buffer->room : buffer->room / 16;
+    size_t needed = buffer->len + len + 1, grown = buffer->room ? buffer->room + step : LEAST_ROOM;
+    buffer->room = needed > grown ? needed : grown;
     buffer->data = xrealloc(buffer->data, buffer->room);
 }
 

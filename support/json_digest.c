@@ -2,22 +2,22 @@
 
 #include <stdlib.h>
 
-/* A list whose spelling grows past this is replaced by its digest so far. */
-enum { LONGEST_SPELLING = 4096 };
+/* A spelling that grows past this is replaced by its digest: a list's as far as it has come. */
+enum { LONGEST_LIST = 4096, LONGEST_OBJECT = 256 };
 
 struct member {
     uint64_t name_hash;
-    size_t place;
-    struct digest digest;
+    size_t start, len; /* of its spelling */
 };
 
-/* Each value is given the one spelling that all equal values share. Both buffers are stacks. */
+/* Each value is given the one spelling that all equal values share. Two buffers are stacks. */
 struct digester {
     struct json_text rest;
     const char *const *omitted;
     size_t omitted_count;
     struct buffer spelling;
     struct buffer members; /* of the objects that are open */
+    struct buffer sorted;
 };
 
 static void spell_value(struct digester *digester, struct json_text token);
@@ -47,8 +47,11 @@ static struct digest pop_spelling(struct digester *digester, size_t start)
     return digest_of(digester->spelling.data + start, len);
 }
 
-static void spell_digest(struct digester *digester, const char *mark, struct digest digest)
+static void shorten(struct digester *digester, size_t start, size_t longest, const char *mark)
 {
+    if (digester->spelling.len - start <= longest)
+        return;
+    struct digest digest = pop_spelling(digester, start);
     buffer_add_text(&digester->spelling, mark);
     buffer_add(&digester->spelling, &digest, sizeof(digest));
 }
@@ -75,8 +78,7 @@ static void spell_array(struct digester *digester)
         else
             spell_value(digester, token);
         buffer_add_text(&digester->spelling, ",");
-        if (digester->spelling.len - start > LONGEST_SPELLING)
-            spell_digest(digester, "(", pop_spelling(digester, start));
+        shorten(digester, start, LONGEST_LIST, "(");
     }
     buffer_add_text(&digester->spelling, "]");
 }
@@ -86,36 +88,47 @@ static int compare_members(const void *left, const void *right)
     const struct member *a = left, *b = right;
     if (a->name_hash != b->name_hash)
         return a->name_hash < b->name_hash ? -1 : 1;
-    return a->place < b->place ? -1 : a->place > b->place;
+    return a->start < b->start ? -1 : a->start > b->start;
+}
+
+/* Puts members in order, whose spellings lie side by side at the top of the stack. */
+static void sort_members(struct digester *digester, struct member *members, size_t count)
+{
+    size_t start = members->start;
+    qsort(members, count, sizeof(*members), compare_members);
+    digester->sorted.len = 0;
+    for (size_t i = 0; i < count; i++)
+        buffer_add(&digester->sorted, digester->spelling.data + members[i].start, members[i].len);
+    memcpy(digester->spelling.data + start, digester->sorted.data, digester->sorted.len);
 }
 
 static void spell_object(struct digester *digester)
 {
     struct buffer *spelling = &digester->spelling, *stack = &digester->members;
     size_t start = spelling->len, bottom = stack->len, count = 0;
+    buffer_add_text(spelling, "{");
     for (struct json_text name; (name = json_take_token(&digester->rest)).kind != '}';) {
         struct json_text token = json_take_token(&digester->rest);
         if (skip_omitted(digester, token))
             continue;
-        struct member member = { .place = count++ };
+        struct member member = { .start = spelling->len };
         spell_string(spelling, name);
         /* FNV-1a. It only sorts: names that share a hash keep their order, as equal names do. */
-        for (size_t i = start; i < spelling->len; i++)
+        for (size_t i = member.start; i < spelling->len; i++)
             member.name_hash =
                 (member.name_hash ^ (unsigned char)spelling->data[i]) * 0x100000001b3;
         spell_value(digester, token);
-        member.digest = pop_spelling(digester, start);
+        shorten(digester, member.start, LONGEST_OBJECT, ":");
+        buffer_add_text(spelling, ",");
+        member.len = spelling->len - member.start;
         buffer_add(stack, &member, sizeof(member));
+        count++;
     }
-    buffer_add_text(spelling, "{");
-    if (count) {
-        struct member *members = (void *)(stack->data + bottom);
-        qsort(members, count, sizeof(*members), compare_members);
-        for (size_t i = 0; i < count; i++)
-            spell_digest(digester, "", members[i].digest);
-    }
+    if (count > 1)
+        sort_members(digester, (void *)(stack->data + bottom), count);
     stack->len = bottom;
-    spell_digest(digester, "{", pop_spelling(digester, start));
+    buffer_add_text(spelling, "}");
+    shorten(digester, start, LONGEST_OBJECT, "#");
 }
 
 static void spell_value(struct digester *digester, struct json_text token)
@@ -139,5 +152,6 @@ struct digest json_digest(struct json_text value, const char *const *omitted, si
     struct digest digest = pop_spelling(&digester, 0);
     buffer_release(&digester.spelling);
     buffer_release(&digester.members);
+    buffer_release(&digester.sorted);
     return digest;
 }

@@ -232,12 +232,47 @@ static void the_journal_comes_back(void **state)
     store_close(store);
 }
 
+static void count_in_order(void *context, struct record *record)
+{
+    size_t *count = context;
+    const struct buffer *body = &record->message->body;
+    assert_int_equal(body->data[body->len - 1], 'a' + (*count)++);
+}
+
+/* The file is mapped anew several times on the way. */
+static void a_long_trace_comes_back_whole(void **state)
+{
+    enum { RECORDS = 12, SIZE = 1 << 20 };
+    const struct saved *saved = *state;
+    struct error err;
+    unlink(saved->file);
+    struct store *store = allocated(store_create(saved->folder, &err));
+    struct message *reply = reply_new(200);
+    char *bytes = xcalloc(SIZE, 1);
+    for (int i = 0; i < RECORDS; i++) {
+        bytes[SIZE - 1] = (char)('a' + i);
+        message_set_body(reply, bytes, SIZE);
+        store_append(store, &(struct record){ .trace = 1, .kind = RECORD_REPLY, .message = reply });
+    }
+    free(bytes);
+    message_free(reply);
+    size_t by_writer = 0, by_reader = 0;
+    assert_true(store_scan(store, 1, count_in_order, &by_writer, &err) && store_sync(store, &err));
+    store_close(store);
+    store = allocated(store_open(saved->folder, &err));
+    assert_true(store_scan(store, 1, count_in_order, &by_reader, &err));
+    store_close(store);
+    assert_int_equal(by_writer, RECORDS);
+    assert_int_equal(by_reader, RECORDS);
+}
+
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, save, discard)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_STORE(committed_records_come_back_by_trace),
+        WITH_STORE(a_long_trace_comes_back_whole),
         WITH_STORE(the_ledger_keeps_a_key_together),
         WITH_STORE(nothing_is_overwritten_or_left_behind),
         WITH_STORE(a_damaged_record_is_an_error),

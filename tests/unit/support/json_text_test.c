@@ -159,6 +159,22 @@ static void every_element_of_a_long_list_counts(void **state)
     buffer_release(&list);
 }
 
+static void members_of_any_length_count_in_any_order(void **state)
+{
+    (void)state;
+    for (int len = 1; len < 300; len++) {
+        char *objects[] = { xformat("{\"a\":{\"x\":\"%0*d\",\"y\":1},\"b\":2}", len, 0),
+                            xformat("{\"b\":2,\"a\":{\"y\":1,\"x\":\"%0*d\"}}", len, 0),
+                            xformat("{\"a\":{\"x\":\"%0*d\",\"y\":1},\"b\":2}", len, 1),
+                            xformat("{\"c\":{\"x\":\"%0*d\",\"y\":1},\"b\":2}", len, 0) };
+        struct digest first = digest_of_text(objects[0]);
+        for (size_t i = 0; i < COUNT(objects); i++) {
+            assert_int_equal(digest_same(first, digest_of_text(objects[i])), i < 2);
+            free(objects[i]);
+        }
+    }
+}
+
 static void omitted_values_do_not_count(void **state)
 {
     (void)state;
@@ -172,6 +188,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = { cmocka_unit_test(only_equal_values_share_a_digest),
                                         cmocka_unit_test(every_element_of_a_long_list_counts),
+                                        cmocka_unit_test(members_of_any_length_count_in_any_order),
                                         cmocka_unit_test(omitted_values_do_not_count) };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     RUN_ROWS(failed, texts, no_part_of_a_document_is_one);
