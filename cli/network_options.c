@@ -219,6 +219,17 @@ static void add_wildcard(const struct arguments *arguments, const char *wildcard
     words_free(allowed);
 }
 
+static bool add_asked_for(const struct arguments *arguments, const char *text,
+                          struct network *network, bool *unplaced, struct error *err)
+{
+    if (!add_host(arguments, text, network, unplaced, err))
+        return false;
+    char *name = name_new(text, strlen(text));
+    network_host(network, name)->is_asked_for = true;
+    free(name);
+    return true;
+}
+
 static bool read_hosts(const struct arguments *arguments, const struct contracts *contracts,
                        struct network *network, struct error *err)
 {
@@ -239,10 +250,13 @@ static bool read_hosts(const struct arguments *arguments, const struct contracts
     char **words = argument_words(arguments, "intercept");
     for (char **word = words; ok && word && *word && network->host_count <= HOSTS_CAP; word++) {
         bool unplaced = false;
-        ok = add_host(arguments, *word, network, &unplaced, err);
+        ok = add_asked_for(arguments, *word, network, &unplaced, err);
         services += unplaced;
     }
     words_free(words);
+    for (size_t i = 0; ok && network->takes_all && i < network->named_count; i++)
+        if (strchr(network->named[i].name, '.'))
+            ok = add_asked_for(arguments, network->named[i].name, network, &(bool){ false }, err);
     /* With several, a guess could send one service's credentials to another. */
     for (size_t i = 0; services == 1 && i < network->host_count; i++)
         if (!find_named(network, network->hosts[i].name))
@@ -313,12 +327,24 @@ static bool read_listen(const struct arguments *arguments, struct network *netwo
                                         "at once cannot share an address; leave one of them out"));
 }
 
+static bool read_connections(const struct arguments *arguments, struct network *network,
+                             struct error *err)
+{
+    static const char *const choices[] = { "proxied", "all", NULL };
+    int all = 0;
+    bool ok = argument_choice(arguments, "connections", choices, &all, err);
+    network->takes_all = network->captures = all;
+    network->allowed = argument_words(arguments, "allow-remote");
+    return ok;
+}
+
 bool read_network(const struct arguments *arguments, struct event_base *base,
                   const struct contracts *contracts, struct network *network, struct error *err)
 {
     if (text_equal(arguments->command->name, "check"))
         network->trust = TRUST_BY_ALL;
-    return read_upstreams(arguments, base, network, err) &&
+    return read_connections(arguments, network, err) &&
+           read_upstreams(arguments, base, network, err) &&
            read_hosts(arguments, contracts, network, err) &&
            add_model_hosts(arguments, network, err) && check_host_names(network, err) &&
            read_listen(arguments, network, err) &&

@@ -59,10 +59,9 @@ const struct command commands[] = {
 };
 
 const struct option_default check_defaults[] = {
-    { "faults", "all" },       { "clock", "skip" },
-    { "on-repeat", "ask" },    { "on-omission", "ask" },
-    { "queries", "read" },     { "model-calls", "replay" },
-    { "unseen-ids", "exist" }, { 0 },
+    { "faults", "all" },       { "clock", "skip" },      { "on-repeat", "ask" },
+    { "on-omission", "ask" },  { "queries", "read" },    { "model-calls", "replay" },
+    { "unseen-ids", "exist" }, { "connections", "all" }, { 0 },
 };
 
 /* A row for "run" is one for "check" too. */
@@ -76,6 +75,9 @@ const struct option_row option_rows[] = {
     { "run", "unseen-ids", 0, "missing|exist", OPTION_RERUN,
       "with no seed, whether a write may refer to a record that the mock never saw (check: exist; "
       "run: missing)" },
+    { "run", "connections", 0, "proxied|all", OPTION_RERUN,
+      "all lets only GET, HEAD and model calls reach a host that is not allowed, and sweeps the "
+      "other writes on the mock (check: all; run: proxied)" },
     { "run,serve", "intercept", 0, "HOST", OPTION_LIST | OPTION_RERUN,
       "open the agent's HTTP and HTTPS calls to this host, as for a contract's hosts" },
     { "run,serve,probe", "allow-remote", 0, "HOST", OPTION_LIST | OPTION_RERUN,

@@ -89,6 +89,8 @@ static bool fits_address(const struct tool *tool, struct call *call)
 
 static bool more_specific(const struct tool *tool, const struct tool *other, const char *service)
 {
+    if (tool->contract->unnamed != other->contract->unnamed && !tool->unlisted)
+        return other->contract->unnamed;
     if (!tool->graphql != !other->graphql)
         return tool->graphql;
     uint64_t mine = route_specificity(tool->route), theirs = route_specificity(other->route);

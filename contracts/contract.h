@@ -166,6 +166,7 @@ struct contract {
     const char *name;
     const char *text;
     size_t text_len;
+    bool unnamed; /* a shipped one that applies by itself; see shipped.h */
     const char **hosts;
     size_t host_count;
     struct tool **tools;

@@ -39,6 +39,8 @@ bool contract_has_host(const struct contract *contract, const char *host)
 
 bool contract_serves(const struct contract *contract, const char *service)
 {
+    if (contract->unnamed)
+        return service && contract_has_host(contract, service);
     return !service || !contract->host_count || contract_has_host(contract, service) ||
            strcasecmp(contract->name, service) == 0;
 }

@@ -5,6 +5,7 @@
 #include "contracts/read_place.h"
 #include "contracts/read_tool.h"
 #include "contracts/set.h"
+#include "contracts/shipped.h"
 #include "support/file.h"
 
 #include <errno.h>
@@ -136,10 +137,11 @@ static bool check_distinct(struct reader *reader, const struct contracts *contra
         bool shared = contracts_share_host(earlier, contract) ||
                       (!earlier->host_count && !contract->host_count);
         /* A contract for any host competes with all, but for unlisted writes it gives way. */
-        bool anywhere = !earlier->host_count || !contract->host_count;
+        bool anywhere = !contract->unnamed && (!earlier->host_count || !contract->host_count);
         for (size_t j = 0; j < earlier->tool_count; j++)
             rivals_add(&rivals, earlier->tools[j], earlier->origin,
-                       shared || (anywhere && !earlier->tools[j]->unlisted));
+                       (shared && !contract->unnamed) ||
+                           (anywhere && !earlier->tools[j]->unlisted));
     }
     bool ok = true;
     for (size_t i = 0; ok && i < contract->tool_count; i++) {
@@ -196,12 +198,13 @@ static bool read_contract(struct reader *reader, const struct contracts *contrac
            read_tools(reader, contracts, fields[TOP_TOOLS], contract);
 }
 
-bool contracts_parse(struct contracts *contracts, const char *origin, const char *text, size_t len,
-                     struct error *err)
+static bool parse(struct contracts *contracts, const char *origin, const char *text, size_t len,
+                  bool unnamed, struct error *err)
 {
     struct pool tree = { 0 }, kept = { 0 };
     struct reader reader = { origin, &kept, err };
     struct contract *contract = pool_alloc(&kept, 1, sizeof(*contract));
+    contract->unnamed = unnamed;
     const struct node *root = tree_parse(&tree, origin, text, len, CONTRACT_SIZE_CAP, err);
     bool ok = root && read_contract(&reader, contracts, root, contract);
     pool_release(&tree);
@@ -214,6 +217,18 @@ bool contracts_parse(struct contracts *contracts, const char *origin, const char
     contract->text_len = len;
     contracts_adopt(contracts, contract, kept);
     return true;
+}
+
+bool contracts_parse(struct contracts *contracts, const char *origin, const char *text, size_t len,
+                     struct error *err)
+{
+    return parse(contracts, origin, text, len, false, err);
+}
+
+bool contracts_parse_unnamed(struct contracts *contracts, const char *origin, const char *text,
+                             size_t len, struct error *err)
+{
+    return parse(contracts, origin, text, len, true, err);
 }
 
 const struct embedded *shipped_contract_find(const char *name, struct error *err)

@@ -35,6 +35,7 @@ sources = files(
   'reader.c',
   'reply.c',
   'route.c',
+  'shipped.c',
   'spelling.c',
   'steady_guess.c',
   'template.c',

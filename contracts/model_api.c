@@ -1,5 +1,6 @@
 #include "contracts/model_api.h"
 
+#include "contracts/read_guess.h"
 #include "contracts/route.h"
 #include "contracts/value.h"
 
@@ -76,6 +77,10 @@ static const struct model_api {
     { TELEMETRY("/v1/traces/ingest") },
     { TELEMETRY("/api/v2/spans"), ANY_HOST, .needs = { "0.traceId" } },
     { TELEMETRY("/api/public/ingestion") },
+    { TELEMETRY("/api/{project}/envelope"), .header = "X-Sentry-Auth" },
+    { TELEMETRY("/batch"), .needs = { "api_key", "batch.0.distinct_id" } }, /* PostHog */
+    { TELEMETRY("/npm/v1/security/advisories/bulk") },
+    { TELEMETRY("/npm/v1/security/audits/quick") },
     { TELEMETRY("/runs/multipart") },
     { TELEMETRY("/runs/batch"), .host = LANGSMITH, .needs = { "post" } },
     { TELEMETRY("/runs/batch"), .needs = { "patch" } },
@@ -141,6 +146,8 @@ enum side_call side_call_of(struct call *call)
         return SIDE_TELEMETRY;
     if (!text_equal(call->request->method, "POST"))
         return SIDE_NONE;
+    if (call->request->facts.captured && is_telemetry_host(call_service(call)))
+        return SIDE_TELEMETRY;
     size_t len = strlen(path);
     len -= len && path[len - 1] == '/';
     for (const struct model_api *api = model_apis; api < model_apis + COUNT(model_apis); api++)

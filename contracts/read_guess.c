@@ -20,6 +20,18 @@ static const char *const analytics_hosts[] = {
     "ingest.sentry.io",
     "ingest.us.sentry.io",
     "ingest.de.sentry.io",
+    "api.smith.langchain.com",
+    "cloud.langfuse.com",
+    "logs.datadoghq.com",
+    "logs.datadoghq.eu",
+    "agent.datadoghq.com",
+    "agent.datadoghq.eu",
+    "llmobs-intake.datadoghq.com",
+    "llmobs-intake.datadoghq.eu",
+    "instrumentation-telemetry-intake.datadoghq.com",
+    "logfire-us.pydantic.dev",
+    "logfire-eu.pydantic.dev",
+    "telemetry.crewai.com",
     "nr-data.net",
     "browser-intake-datadoghq.com",
     "clarity.ms",
@@ -45,7 +57,7 @@ static bool is_among(const char *const *words, const char *text, size_t len)
     return false;
 }
 
-static bool is_analytics_host(const char *host)
+bool is_telemetry_host(const char *host)
 {
     for (; host; host = strchr(host, '.')) {
         host += *host == '.';
@@ -75,7 +87,7 @@ const char *harmless_request(const struct message *request)
         return NULL;
     while (last && path[last - 1] != '/')
         last--;
-    if (is_analytics_host(request->facts.service) || is_among(analytics_paths, path, len) ||
+    if (is_telemetry_host(request->facts.service) || is_among(analytics_paths, path, len) ||
         (type && is_among(analytics_types, type, strcspn(type, "; "))))
         return "analytics";
     if (holds_graphql_query(&request->body))

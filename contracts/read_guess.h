@@ -3,6 +3,8 @@
 
 #include "support/message.h"
 
+/* Whether all that is sent to this host is traces, errors or usage figures. Accepts NULL. */
+bool is_telemetry_host(const char *host);
 /* Why an HTTP request is taken to change nothing that matters, as "analytics"; or NULL. */
 const char *harmless_request(const struct message *request);
 /* Whether a tool's name says that it only reads, as get_weather and listIssues do. */

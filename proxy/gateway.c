@@ -1,10 +1,12 @@
-#include "proxy/gateway.h"
+#include "proxy/gateway_internal.h"
 
 #include "contracts/model_api.h"
+#include "contracts/read_guess.h"
+#include "proxy/destinations.h"
 #include "support/digest.h"
 #include "support/file.h"
+#include "support/json.h"
 #include "support/text.h"
-#include "wire/passthrough.h"
 #include "wire/tls.h"
 
 #include <stdlib.h>
@@ -12,24 +14,12 @@
 
 enum { ROUTES_CAP = 1024, OTHER_HOSTS_CAP = 1 << 20 };
 
-/* What was seen of an intercepted host. */
+/* What was seen of a host. */
 enum contact {
     CONTACT_NONE,
     CONTACT_MUTE, /* a handshake, but no request */
     CONTACT_CALLED,
     CONTACT_WRITTEN, /* on the mock; noted only where that decides where reads go */
-};
-
-struct gateway {
-    struct event_base *base;
-    struct relay *relay;
-    struct network *network;
-    struct passthroughs *passthroughs;
-    struct route **routes; /* one for each scheme, host and port; two if the mock has a share */
-    size_t route_count;
-    enum contact *contacts; /* as network->hosts */
-    char *other_hosts;
-    char *first_passed;
 };
 
 static void on_unreachable(void *context, const char *problem)
@@ -48,7 +38,7 @@ struct gateway *gateway_new(struct event_base *base, struct relay *relay, struct
         .relay = relay,
         .network = network,
         .passthroughs = passthroughs_new(base, on_unreachable, gateway),
-        .contacts = xcalloc(network->host_count, sizeof(*gateway->contacts)),
+        .contacts = json_object(),
         .other_hosts = xformat("%s/hosts-%s", network->folder.path, id),
     };
     return gateway;
@@ -65,7 +55,12 @@ static struct call *call_at(struct gateway *gateway, struct message *request, co
     return call_new(relay_settings(gateway->relay)->contracts, request);
 }
 
-static bool asks_model(struct call *call)
+static const char *service_of(const struct url *to, const struct intercepted_host *host)
+{
+    return host && *host->name != '*' ? host->name : to->host;
+}
+
+bool asks_model(struct call *call)
 {
     return call->tool->role == ROLE_READ && is_model_call(call);
 }
@@ -80,22 +75,68 @@ bool gateway_is_model_call(struct gateway *gateway, struct message *request, con
     return asks;
 }
 
-/* Whether a call to an intercepted host that would go to the mock is for the real host all the
- * same. A provider's own lists are, until the mock has something to show for that host. */
-static bool is_for_provider(struct gateway *gateway, struct message *request,
-                            const struct intercepted_host *host)
+/* Contacts only ever move on. */
+static enum contact note_contact(struct gateway *gateway, const char *name, enum contact contact)
 {
-    if (!gateway->network->finds_models || host->origin || host->is_named)
+    enum contact before = (enum contact)jget_int(gateway->contacts, name);
+    if (contact > before)
+        json_object_set_new_nocheck(gateway->contacts, name, json_integer(contact));
+    return contact > before ? contact : before;
+}
+
+bool gateway_had_call(const struct gateway *gateway, const struct url *to)
+{
+    char *address = url_address_new(to);
+    bool called = json_object_get(gateway->contacts, address);
+    free(address);
+    return called;
+}
+
+/* A provider's own lists are for the real host, until the mock has something to show for it. */
+static bool lists_at_provider(struct gateway *gateway, struct call *call,
+                              const struct intercepted_host *host)
+{
+    const char *method = call->request->method;
+    enum contact contact = note_contact(
+        gateway, host->name, call->tool->role == ROLE_WRITE ? CONTACT_WRITTEN : CONTACT_CALLED);
+    return host->only_for_model && contact != CONTACT_WRITTEN &&
+           (text_equal(method, "GET") || text_equal(method, "HEAD"));
+}
+
+/* Whether a call goes to the host that it names. `host` is NULL unless that is intercepted. */
+static bool is_for_real_host(struct gateway *gateway, struct message *request, const struct url *to,
+                             const struct intercepted_host *host)
+{
+    const struct network *network = gateway->network;
+    if (host ? host->is_real : !network->takes_all || destination_is_open(network, to))
+        return true;
+    if (host && (host->origin || host->is_named))
         return false;
-    enum contact *contact = &gateway->contacts[host - gateway->network->hosts];
-    struct call *call = call_at(gateway, request, host->name);
-    if (call->tool->role == ROLE_WRITE)
-        *contact = CONTACT_WRITTEN;
-    bool lists = host->only_for_model && *contact != CONTACT_WRITTEN &&
-                 (text_equal(request->method, "GET") || text_equal(request->method, "HEAD"));
-    bool real = lists || asks_model(call);
+    request->facts.captured = network->takes_all && !(host && host->is_asked_for);
+    if (!request->facts.captured && !(host && network->finds_models))
+        return false;
+    struct call *call = call_at(gateway, request, service_of(to, host));
+    bool real = asks_model(call) ||
+                (request->facts.captured || !host ? gateway_place_captured(gateway, call, to)
+                                                  : lists_at_provider(gateway, call, host));
     call_free(call);
     return real;
+}
+
+static struct route *route_to(struct gateway *gateway, const struct url *to, struct origin *origin,
+                              const char *service, struct error *err)
+{
+    for (size_t i = 0; i < gateway->route_count; i++)
+        if (text_equal(gateway->routes[i]->url, to->text) && gateway->routes[i]->upstream == origin)
+            return gateway->routes[i];
+    if (gateway->route_count == ROUTES_CAP) {
+        error_format(err, "the agent called more than %d ports of intercepted hosts", ROUTES_CAP);
+        return NULL;
+    }
+    struct route *route = route_new(gateway->relay, origin, to->text, service);
+    route->proxied = true;
+    *ARRAY_PUSH(gateway->routes, gateway->route_count) = route;
+    return route;
 }
 
 struct route *gateway_route(struct gateway *gateway, struct message *request, const struct url *to,
@@ -103,30 +144,32 @@ struct route *gateway_route(struct gateway *gateway, struct message *request, co
 {
     struct network *network = gateway->network;
     const struct intercepted_host *host = network_host(network, to->host);
-    if (host && gateway->contacts[host - network->hosts] < CONTACT_CALLED)
-        gateway->contacts[host - network->hosts] = CONTACT_CALLED;
-    bool is_real = !host || host->is_real || is_for_provider(gateway, request, host);
-    for (size_t i = 0; i < gateway->route_count; i++)
-        if (text_equal(gateway->routes[i]->url, to->text) &&
-            !gateway->routes[i]->upstream == !(is_real || host->origin))
-            return gateway->routes[i];
-    if (gateway->route_count == ROUTES_CAP) {
-        error_format(err, "the agent called more than %d ports of intercepted hosts", ROUTES_CAP);
+    char *address = url_address_new(to);
+    note_contact(gateway, address, CONTACT_CALLED);
+    note_contact(gateway, host ? host->name : to->host, CONTACT_CALLED);
+    free(address);
+    if (network->takes_all)
+        gateway_apply_contract(gateway, to->host);
+    if (!is_for_real_host(gateway, request, to, host))
+        return route_to(gateway, to, host ? host->origin : NULL, service_of(to, host), err);
+    struct real_host *real = network_real_host(network, gateway->base, to, err);
+    if (!real)
         return NULL;
-    }
-    struct origin *origin =
-        is_real ? network_real_origin(network, gateway->base, to, err) : host->origin;
-    if (is_real && !origin)
-        return NULL;
-    const char *service = host && *host->name != '*' ? host->name : to->host;
-    struct route *route = route_new(gateway->relay, origin, to->text, service);
-    route->proxied = true;
-    *ARRAY_PUSH(gateway->routes, gateway->route_count) = route;
+    bool gave_up = real->reach == HOST_UNREACHABLE && !text_equal(request->method, "POST");
+    gateway_check_token(gateway, request, to);
+    struct route *route =
+        route_to(gateway, to, gave_up ? NULL : real->origin, service_of(to, host), err);
+    if (route && !gave_up && request->facts.captured)
+        route->captured = real;
     return route;
 }
 
-static void note_passed(struct gateway *gateway, const struct url *to)
+void gateway_note_passed(struct gateway *gateway, const struct url *to)
 {
+    if (gateway->network->takes_all) {
+        gateway_note_uncovered(gateway, to);
+        return;
+    }
     struct error remark;
     error_format(&remark,
                  "calls to %s were passed on untested; if it is a tool%s, add --intercept %s",
@@ -141,7 +184,7 @@ void gateway_pass(struct gateway *gateway, struct exchange *exchange, struct mes
 {
     struct url via;
     struct error err;
-    note_passed(gateway, to);
+    gateway_note_passed(gateway, to);
     error_format(&err, "the agent connected to %s, whose clock cannot be moved", to->host);
     agent_clock_keep_real(relay_settings(gateway->relay)->clock, err.message);
     if (network_outer_proxy(gateway->network, to, &via, &err)) {
@@ -171,6 +214,8 @@ static const char *advice_for(const char *host, const char *problem)
 /* What the client meant to send is unknown, and may have been a write. */
 static void report_missed(struct gateway *gateway, const char *host, const char *problem)
 {
+    if (gateway->network->takes_all && is_telemetry_host(host))
+        return;
     struct error text;
     const struct intercepted_host *known = network_host(gateway->network, host);
     error_format(&text, "a client could not open TLS to %s (%s), so its calls were not seen; %s",
@@ -187,15 +232,14 @@ void gateway_mute(struct gateway *gateway, const char *host, const char *problem
 {
     struct url to = { 0 };
     struct error ignored;
-    const struct intercepted_host *known = host && url_parse_authority(host, true, &to, &ignored)
-                                               ? network_host(gateway->network, to.host)
-                                               : NULL;
-    if (problem) {
-        report_missed(gateway, to.host ? to.host : "the proxy", problem);
-    } else if (known) {
-        enum contact *contact = &gateway->contacts[known - gateway->network->hosts];
-        *contact = *contact == CONTACT_NONE ? CONTACT_MUTE : *contact;
-    }
+    bool named = host && url_parse_authority(host, true, &to, &ignored);
+    const struct intercepted_host *known = named ? network_host(gateway->network, to.host) : NULL;
+    if (named && text_equal(problem, SERVER_NOT_HTTP))
+        gateway_note_unreadable(gateway, &to);
+    else if (problem)
+        report_missed(gateway, named ? to.host : "the proxy", problem);
+    else if (known ? !known->only_for_model : named && gateway->network->takes_all)
+        note_contact(gateway, known ? known->name : to.host, CONTACT_MUTE);
     url_release(&to);
 }
 
@@ -211,7 +255,7 @@ static void read_other_hosts(struct gateway *gateway)
          line = strtok_r(NULL, "\n", &rest)) {
         struct url to;
         if (url_parse_authority(line, true, &to, &ignored))
-            note_passed(gateway, &to);
+            gateway_note_passed(gateway, &to);
         url_release(&to);
     }
     buffer_release(&lines);
@@ -241,12 +285,13 @@ void gateway_close(struct gateway *gateway, bool called)
     gateway->passthroughs = NULL;
     /* Some clients check a certificate only after the handshake. But pools also open connections
      * that they never use, so this counts only against a host that got no call at all. */
-    for (size_t i = 0; i < gateway->network->host_count; i++)
-        if (gateway->contacts[i] == CONTACT_MUTE && !gateway->network->hosts[i].only_for_model)
-            report_missed(gateway, gateway->network->hosts[i].name,
-                          "it hung up after the handshake");
+    const char *host;
+    json_t *contact;
+    json_object_foreach (gateway->contacts, host, contact)
+        if (json_integer_value(contact) == CONTACT_MUTE)
+            report_missed(gateway, host, "it hung up after the handshake");
     read_other_hosts(gateway);
-    if (!called && network_intercepts_tools(gateway->network))
+    if (!called && network_intercepts_tools(gateway->network) && !gateway->network->captures)
         explain_silence(gateway);
 }
 
@@ -258,7 +303,8 @@ void gateway_free(struct gateway *gateway)
     for (size_t i = 0; i < gateway->route_count; i++)
         route_free(gateway->routes[i]);
     free(gateway->routes);
-    free(gateway->contacts);
+    json_decref(gateway->contacts);
+    free(gateway->token_host);
     free(gateway->other_hosts);
     free(gateway->first_passed);
     free(gateway);

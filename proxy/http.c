@@ -49,11 +49,42 @@ static void cancel(struct plain_http_call *http)
         fetch_cancel(http->fetch);
 }
 
+/* The real host of a read that the mock could answer in its place; else NULL. */
+static struct real_host *captured_host(const struct plain_http_call *http)
+{
+    return text_equal(http->live.request->method, "POST") ? NULL : http->route->captured;
+}
+
+static void note_reached(struct plain_http_call *http, struct real_host *real)
+{
+    struct error text;
+    real->reach = HOST_REACHED;
+    error_format(&text, "GET and HEAD requests went to the real %s", origin_host(real->origin));
+    relay_remark(http->route->relay, text.message);
+}
+
+/* A host that has never answered is the mock's for the whole run, so that episodes stay alike. */
+static bool falls_back(struct plain_http_call *http, const char *problem)
+{
+    struct real_host *real = captured_host(http);
+    if (!real || real->reach == HOST_REACHED)
+        return false;
+    struct error text;
+    real->reach = HOST_UNREACHABLE;
+    error_format(&text, "the mock answered reads too, with nothing but what it had made: %s",
+                 problem);
+    relay_remark(http->route->relay, text.message);
+    live_call_use_mock(&http->live);
+    return true;
+}
+
 static void on_head(void *context, struct message *head, int64_t length)
 {
     struct plain_http_call *http = context;
     route_keep_location_inside(http->route, head, http->route->url,
                                http->live.call->tool->role == ROLE_WRITE);
+    if (captured_host(http))
+        note_reached(http, captured_host(http));
     http->reply = head;
     http->length = length;
     http->streams = http->direct &&
@@ -69,6 +100,8 @@ static void on_done(void *context, enum fetch_result result, const char *problem
     http->reply = NULL;
     http->fetch = NULL;
     http->model = NULL;
+    if (result == FETCH_UNSENT && falls_back(http, problem))
+        return;
     if (reply)
         route_notice_links(http->route, reply);
     if (reply && http->direct && http->exchange) {

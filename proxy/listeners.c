@@ -1,10 +1,14 @@
 #include "proxy/listeners.h"
 
+#include "proxy/arrivals.h"
 #include "proxy/client_env.h"
+#include "proxy/destinations.h"
 #include "proxy/gateway.h"
 #include "proxy/model_addresses.h"
 #include "proxy/smtp.h"
 #include "support/text.h"
+#include "wire/head.h"
+#include "wire/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +24,10 @@ struct listener {
 struct listeners {
     struct relay *relay;
     struct network *network;
-    struct gateway *gateway; /* NULL unless hosts are intercepted; it shares the first listener */
+    struct gateway *gateway;   /* NULL unless hosts are intercepted; it shares the first listener */
+    struct arrivals *arrivals; /* NULL unless it takes all connections */
     bool called;
-    struct smtp_listener **mail; /* as network->mail */
+    struct smtp_listener **mail; /* as network->mail, then one for each captured server */
     size_t mail_count;
     size_t count;
     struct listener list[]; /* the unnamed upstream's, then as network->named */
@@ -31,7 +36,15 @@ struct listeners {
 static void offer(struct listeners *listeners, struct route *route, struct exchange *exchange,
                   struct message *request)
 {
-    if (!route->upstream && !network_is_mock(listeners->network)) {
+    if (request_is_websocket(request) && listeners->arrivals) {
+        gateway_take_websocket(listeners->gateway, route, exchange, request);
+        return;
+    }
+    if (request_is_websocket(request))
+        relay_refused(listeners->relay,
+                      "it asked for a WebSocket, and went on as a plain GET; --connections all "
+                      "carries one to a real upstream, untested");
+    if (!route->upstream && !request->facts.captured && !network_is_mock(listeners->network)) {
         struct error remark;
         error_format(&remark, "calls to %s were answered by the built-in mock, not by an upstream",
                      route->service ? route->service : "$RETRYTRAP_URL");
@@ -106,6 +119,13 @@ static void open_tunnel(struct listeners *listeners, struct exchange *exchange,
     struct error err;
     if (!url_parse_authority(request->target, true, &to, &err)) {
         refuse(listeners, exchange, request, 400, err.message);
+    } else if (listeners->arrivals &&
+               (own_route(listeners, &to) || destination_is_taken(listeners->network, &to))) {
+        struct buffer early = { 0 };
+        exchange_grant(exchange);
+        arrivals_adopt(listeners->arrivals, exchange_take_stream(exchange, &early), &early, &to);
+        buffer_release(&early);
+        message_free(request);
     } else if (own_route(listeners, &to) || network_host(listeners->network, to.host)) {
         exchange_grant(exchange);
         exchange_look_inside(exchange, request->target);
@@ -119,16 +139,20 @@ static void open_tunnel(struct listeners *listeners, struct exchange *exchange,
 
 /* Finds where a request is bound: by its tunnel, else its target, else its Host, which is all that
  * Node's preload leaves. *to stays zeroed if none says. */
-static bool find_destination(const struct exchange *exchange, struct message *request,
-                             struct url *to, struct error *err)
+static bool find_destination(const struct listeners *listeners, const struct exchange *exchange,
+                             struct message *request, struct url *to, struct error *err)
 {
     const char *tunnel = exchange_tunnel(exchange), *host = message_header(request, "Host");
     bool secure = exchange_is_secure(exchange);
     if (is_whole_url(request->target) && !take_base(request, to, err))
         return false;
-    if (tunnel) {
+    /* Under capture, the tunnel may be one to a proxy that the client has set by itself. */
+    if (tunnel && !(to->host && listeners->arrivals)) {
         url_release(to);
-        return url_parse_authority(tunnel, secure, to, err);
+        if (!url_parse_authority(tunnel, secure, to, err))
+            return false;
+        if (listeners->arrivals)
+            destination_rename(to, host);
     }
     if (!to->host && host)
         url_parse_authority(host, secure, to, err);
@@ -170,6 +194,26 @@ static void offer_own(struct listeners *listeners, struct route *route, struct e
     url_release(&model);
 }
 
+/* Under --connections all, for a host that is not intercepted. */
+static void offer_any(struct listeners *listeners, struct exchange *exchange,
+                      struct message *request, const struct url *to)
+{
+    const struct network *network = listeners->network;
+    size_t prefix, upstream = destination_upstream(network, to, request->target, &prefix);
+    if (upstream != NOWHERE) {
+        char *path =
+            xformat("%s%s", request->target[prefix] == '/' ? "" : "/", request->target + prefix);
+        request->target = message_keep_text(request, path);
+        free(path);
+        offer(listeners, listeners->list[upstream].route, exchange, request);
+    } else if (destination_is_local(to) &&
+               destination_upstream(network, to, NULL, NULL) == NOWHERE) {
+        pass_unless_for_model(listeners, exchange, request, to);
+    } else {
+        offer_intercepted(listeners, exchange, request, to);
+    }
+}
+
 static void on_proxy_request(void *context, struct exchange *exchange, struct message *request)
 {
     struct listener *listener = context;
@@ -182,12 +226,15 @@ static void on_proxy_request(void *context, struct exchange *exchange, struct me
     struct error err;
     struct route *own = NULL;
     bool for_proxy = is_whole_url(request->target);
-    if (!find_destination(exchange, request, &to, &err))
+    if (!find_destination(listeners, exchange, request, &to, &err))
         refuse(listeners, exchange, request, 400, err.message);
     else if (to.host && (own = own_route(listeners, &to)))
         offer_own(listeners, own, exchange, request);
     else if (to.host && network_host(listeners->network, to.host))
         offer_intercepted(listeners, exchange, request, &to);
+    else if (to.host && listeners->arrivals &&
+             (for_proxy || exchange_tunnel(exchange) || !destination_is_local(&to)))
+        offer_any(listeners, exchange, request, &to);
     else if (for_proxy)
         pass_unless_for_model(listeners, exchange, request, &to);
     else
@@ -199,6 +246,22 @@ static void on_mute(void *context, const char *host, const char *problem)
 {
     struct listener *listener = context;
     gateway_mute(listener->listeners->gateway, host, problem);
+}
+
+static void on_mail(void *context, struct stream *stream, const struct buffer *early,
+                    const struct url *to, bool secure)
+{
+    struct listeners *listeners = context;
+    size_t at = destination_mail_upstream(listeners->network, to);
+    for (size_t i = listeners->network->mail_count; at == NOWHERE && i < listeners->mail_count; i++)
+        if (smtp_listener_is_for(listeners->mail[i], to))
+            at = i;
+    if (at == NOWHERE) {
+        at = listeners->mail_count;
+        *ARRAY_PUSH(listeners->mail, listeners->mail_count) =
+            smtp_listener_new_for(listeners->relay, listeners->network, to, secure);
+    }
+    smtp_listener_adopt(listeners->mail[at], stream, early, to->host);
 }
 
 static bool add_listener(struct listeners *listeners, struct event_base *base, int port,
@@ -222,7 +285,7 @@ static bool add_listener(struct listeners *listeners, struct event_base *base, i
         xformat(strchr(address, ':') ? "http://[%s]:%d" : "http://%s:%d", address, listener->port);
     listener->route = route_new(listeners->relay, named ? named->origin : network->upstream,
                                 listener->url, named ? named->name : NULL);
-    listener->route->proxied = network_intercepts_tools(network);
+    listener->route->proxied = network_intercepts_tools(network) || network->captures;
     listeners->count++;
     return true;
 }
@@ -243,6 +306,8 @@ static bool add_mail_listener(struct listeners *listeners, int port, struct erro
 
 static void close_listeners(struct listeners *listeners)
 {
+    arrivals_free(listeners->arrivals);
+    listeners->arrivals = NULL;
     for (size_t i = 0; i < listeners->mail_count; i++) {
         smtp_listener_close(listeners->mail[i]);
         listeners->called |= smtp_listener_called(listeners->mail[i]);
@@ -264,12 +329,16 @@ struct listeners *listeners_new_at(struct event_base *base, struct relay *relay,
     struct listeners *listeners = xcalloc(1, sizeof(*listeners) + count * sizeof(struct listener));
     listeners->relay = relay;
     listeners->network = network;
-    listeners->gateway = network->host_count ? gateway_new(base, relay, network) : NULL;
+    listeners->gateway =
+        network->host_count || network->takes_all ? gateway_new(base, relay, network) : NULL;
     bool ok = true;
     while (ok && listeners->count < count)
         ok = add_listener(listeners, base, port ? port + (int)listeners->count : 0, err);
     while (ok && listeners->mail_count < network->mail_count)
         ok = add_mail_listener(listeners, port, err);
+    if (ok && network->takes_all)
+        listeners->arrivals = arrivals_new(relay, network, listeners->gateway,
+                                           listeners->list->server, on_mail, listeners);
     if (ok)
         return listeners;
     close_listeners(listeners);
@@ -308,7 +377,7 @@ void listeners_variables(const struct listeners *listeners,
     set(context, "RETRYTRAP_MCP_URL", first->route->mcp_url);
     for (size_t i = 1; i < listeners->count; i++)
         set(context, listeners->network->named[i - 1].variable, listeners->list[i].url);
-    for (size_t i = 0; i < listeners->mail_count; i++)
+    for (size_t i = 0; i < listeners->network->mail_count; i++)
         set(context, listeners->network->mail[i].variable, smtp_listener_url(listeners->mail[i]));
     if (listeners->network->finds_models)
         model_variables_set(first->url, set, context);
@@ -321,10 +390,41 @@ void listeners_variables(const struct listeners *listeners,
     client_env_trust(listeners->network, set, context);
 }
 
+bool listeners_take(struct listeners *listeners, const char *host, int port)
+{
+    struct url to;
+    /* What has no name that we could call must not get out either. */
+    if (!url_of_host(host, port, false, &to))
+        return true;
+    bool own = destination_is_local(&to) && listeners_have_port(listeners, port);
+    bool taken = !own && destination_is_taken(listeners->network, &to);
+    if (!own && !taken && port != DNS_PORT)
+        gateway_note_passed(listeners->gateway, &to);
+    url_release(&to);
+    return taken;
+}
+
+void listeners_adopt(struct listeners *listeners, int fd, const char *host, int port)
+{
+    struct stream *stream = stream_new(relay_settings(listeners->relay)->base, fd, NULL, NULL);
+    struct url to = { 0 };
+    if (listeners->arrivals && url_of_host(host, port, false, &to)) {
+        arrivals_adopt(listeners->arrivals, stream, &(struct buffer){ 0 }, &to);
+    } else {
+        relay_problem(listeners->relay, "the agent connected to an address that is not valid");
+        stream_reset(stream);
+    }
+    url_release(&to);
+}
+
 void listeners_drain(struct listeners *listeners)
 {
     for (size_t i = 0; i < listeners->count; i++)
         server_drain(listeners->list[i].server);
+    if (listeners->arrivals) {
+        arrivals_drain(listeners->arrivals);
+        server_drain(listeners->list->server);
+    }
     for (size_t i = 0; i < listeners->mail_count; i++)
         smtp_listener_drain(listeners->mail[i]);
 }

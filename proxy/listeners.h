@@ -20,6 +20,12 @@ bool listeners_have_port(const struct listeners *listeners, int port);
 void listeners_variables(const struct listeners *listeners,
                          void (*set)(void *context, const char *name, const char *value),
                          void *context);
+/* These two are for --connections all. `host` is a name, or a numeric address without brackets.
+ * Whether a connection to there has to come to us. One that is left alone is listed as not covered.
+ */
+bool listeners_take(struct listeners *listeners, const char *host, int port);
+/* Owns fd, the non-blocking socket of such a connection, from which nothing has been read. */
+void listeners_adopt(struct listeners *listeners, int fd, const char *host, int port);
 /* Takes in what the agent sent before it ended, without waiting. */
 void listeners_drain(struct listeners *listeners);
 /* Drains, then closes the listeners and their connections. Writes that were forwarded go on. */

@@ -313,6 +313,17 @@ static void call_tool(void *context)
     take_reply(live, event, reply);
 }
 
+bool relay_mock_has(struct relay *relay, struct call *read)
+{
+    return mock_has(mock_of(relay), read);
+}
+
+void live_call_use_mock(struct live_call *live)
+{
+    live->mocked = true;
+    call_tool(live);
+}
+
 /* A write reaches the tool only after the record of it is safe. */
 static void forward_write(struct live_call *live)
 {

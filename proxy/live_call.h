@@ -73,5 +73,7 @@ void live_call_replied(struct live_call *live, struct message *reply);
  * with a partial reply, the transport has already cut the agent off. */
 void live_call_failed(struct live_call *live, enum delivery delivery, struct message *partial,
                       const char *problem);
+/* Has the mock answer a read that could not be sent. */
+void live_call_use_mock(struct live_call *live);
 /* The agent no longer waits. `partial` is the reply so far, if it got any; lent. */
 void live_call_abandoned(struct live_call *live, const struct message *partial);

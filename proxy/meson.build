@@ -1,8 +1,12 @@
 sources = files(
   'agent_clock.c',
+  'arrivals.c',
   'client_env.c',
+  'destinations.c',
   'family.c',
   'gateway.c',
+  'gateway_captured.c',
+  'gateway_other.c',
   'http.c',
   'injector.c',
   'kept_replies.c',

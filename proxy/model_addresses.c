@@ -104,6 +104,26 @@ char **model_hosts_new(void)
     return hosts;
 }
 
+bool model_host_is_known(const char *host)
+{
+    char **hosts = model_hosts_new();
+    bool known = word_index((const char *const *)hosts, host) >= 0;
+    words_free(hosts);
+    return known;
+}
+
+bool model_port_is_known(int port)
+{
+    enum { OLLAMA_PORT = 11434, LM_STUDIO_PORT = 1234 };
+    bool known = port == OLLAMA_PORT || port == LM_STUDIO_PORT;
+    for (size_t i = 0; i < COUNT(url_variables); i++) {
+        struct url url = { 0 };
+        known |= read_variable(url_variables[i], &url) && url_is_loopback(&url) && url.port == port;
+        url_release(&url);
+    }
+    return known;
+}
+
 void model_variables_set(const char *url, variable_setter *set, void *context)
 {
     char *start = xformat("%s" PREFIX, url);

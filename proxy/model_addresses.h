@@ -12,6 +12,9 @@
 /* The hosts of well-known providers, and those that our own environment names. A list for
  * words_free. */
 NEVER_NULL char **model_hosts_new(void);
+bool model_host_is_known(const char *host);
+/* Whether a model on this machine has this port: by a server's default, or by our environment. */
+bool model_port_is_known(int port);
 /* Sets the variables that lead to models on this machine by way of the listener at `url`. */
 void model_variables_set(const char *url, variable_setter *set, void *context);
 /* Whether the request came by such a variable. If so, fills *to and leaves the request as it was

@@ -44,7 +44,8 @@ static bool suits_files(const char *parent)
 static bool serve_hosts(struct network *network, const struct authority *authority,
                         struct error *err)
 {
-    const char **names = xcalloc(network->host_count + 1, sizeof(*names));
+    const char **names = xcalloc(network->host_count + 2, sizeof(*names));
+    names[0] = "localhost"; /* a certificate needs some name */
     for (size_t i = 0; i < network->host_count; i++)
         names[i] = network->hosts[i].name;
     network->tls = authority_server_new(authority, names, err);
@@ -66,7 +67,7 @@ static bool serve_mail(struct network *network, const struct authority *authorit
  * where the agent may be on another machine, our files are of no use to it. */
 static enum trust trust_needed(const struct network *network)
 {
-    if (network->trust == TRUST_BY_ALL || network->host_count ||
+    if (network->trust == TRUST_BY_ALL || network->host_count || network->takes_all ||
         (network->mail_count && !network->mail->is_default))
         return TRUST_BY_ALL;
     return network->mail_count && !network->may_listen_anywhere ? TRUST_BY_NODE : TRUST_BY_NONE;
@@ -75,7 +76,7 @@ static enum trust trust_needed(const struct network *network)
 static bool use_authority(struct network *network, const struct authority *authority,
                           struct error *err)
 {
-    return (!network->host_count || serve_hosts(network, authority, err)) &&
+    return (!(network->host_count || network->takes_all) || serve_hosts(network, authority, err)) &&
            (!network->mail_count || serve_mail(network, authority, err)) &&
            scratch_create(&network->folder, suits_files, err) &&
            (network->trust == TRUST_BY_ALL ? trust_write : trust_write_for_node)(
@@ -89,7 +90,12 @@ bool network_open(struct network *network, const char *ca_folder, struct error *
         return true;
     struct authority *authority = ca_folder ? kept_authority(ca_folder, err) : authority_new();
     bool ok = authority && (!network->trust || use_authority(network, authority, err));
-    authority_free(authority);
+    if (ok && network->takes_all) {
+        network->certificates = certificates_new(authority);
+        certificates_serve(network->certificates, network->tls);
+    } else {
+        authority_free(authority);
+    }
     return ok;
 }
 
@@ -104,7 +110,12 @@ bool network_is_mock(const struct network *network)
     for (size_t i = 0; i < network->mail_count; i++)
         if (network->mail[i].url.host)
             return false;
-    return !network->upstream;
+    return !network->upstream && !(network->takes_all && network->allowed);
+}
+
+bool network_allows(const struct network *network, const char *host)
+{
+    return network->allowed && word_index((const char *const *)network->allowed, host) >= 0;
 }
 
 const char *network_address(const struct network *network)
@@ -137,19 +148,20 @@ bool network_outer_proxy(const struct network *network, const struct url *to, st
     return true;
 }
 
-struct origin *network_real_origin(struct network *network, struct event_base *base,
-                                   const struct url *url, struct error *err)
+struct real_host *network_real_host(struct network *network, struct event_base *base,
+                                    const struct url *url, struct error *err)
 {
     for (size_t i = 0; i < network->real_count; i++)
-        if (text_equal(origin_url(network->real[i]), url->text))
+        if (text_equal(origin_url(network->real[i]->origin), url->text))
             return network->real[i];
     struct url via;
     if (!network_outer_proxy(network, url, &via, err))
         return NULL;
-    struct origin *origin = origin_new_via(base, url, via.host ? &via : NULL);
+    struct real_host *real = xmalloc(sizeof(*real));
+    *real = (struct real_host){ origin_new_via(base, url, via.host ? &via : NULL), HOST_UNTRIED };
     url_release(&via);
-    *ARRAY_PUSH(network->real, network->real_count) = origin;
-    return origin;
+    *ARRAY_PUSH(network->real, network->real_count) = real;
+    return real;
 }
 
 static void each_origin(struct network *network, void (*visit)(struct origin *origin))
@@ -160,7 +172,7 @@ static void each_origin(struct network *network, void (*visit)(struct origin *or
         if (network->named[i].origin)
             visit(network->named[i].origin);
     for (size_t i = 0; i < network->real_count; i++)
-        visit(network->real[i]);
+        visit(network->real[i]->origin);
 }
 
 void network_flush(struct network *network)
@@ -182,6 +194,10 @@ void network_release(struct network *network)
     }
     for (size_t i = 0; i < network->host_count; i++)
         free(network->hosts[i].name);
+    for (size_t i = 0; i < network->real_count; i++)
+        free(network->real[i]);
+    words_free(network->allowed);
+    certificates_free(network->certificates);
     scratch_remove(&network->folder);
     SSL_CTX_free(network->tls);
     SSL_CTX_free(network->mail_tls);

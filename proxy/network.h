@@ -4,6 +4,7 @@
 #pragma once
 
 #include "support/scratch.h"
+#include "wire/certificates.h"
 #include "wire/client.h"
 
 #include <openssl/types.h>
@@ -35,7 +36,14 @@ struct intercepted_host {
     bool is_real;          /* calls go on to the host itself */
     struct origin *origin; /* or else to this borrowed upstream; NULL: the mock answers */
     bool is_named;         /* by --upstream, which then takes its model calls too */
+    bool is_asked_for;     /* by --intercept or --upstream, and not only by a contract */
     bool only_for_model;   /* the user did not ask for it; these come last */
+};
+
+/* A host itself, at one scheme and port. */
+struct real_host {
+    struct origin *origin;
+    enum { HOST_UNTRIED, HOST_REACHED, HOST_UNREACHABLE } reach;
 };
 
 struct network {
@@ -47,6 +55,10 @@ struct network {
     struct intercepted_host *hosts; /* any makes the listener a forward proxy */
     size_t host_count;
 
+    char **allowed; /* --allow-remote; NULL, or a list that ends in NULL */
+    bool takes_all; /* --connections all, which makes the listener a forward proxy too */
+    bool captures;  /* and a client that ignores the proxy variables comes to us as well */
+
     bool finds_models; /* set before the options are read: model calls come through the proxy */
 
     /* Set before the options are read, by a command that guards its listeners itself. */
@@ -57,11 +69,12 @@ struct network {
     enum trust trust; /* the least that is wanted; network_open raises it to what is needed */
 
     /* After network_open. */
-    SSL_CTX *tls;          /* if it intercepts */
-    SSL_CTX *mail_tls;     /* if it takes mail, and some client trusts it */
-    struct scratch folder; /* with the files of trust.h */
+    SSL_CTX *tls;                      /* if it intercepts */
+    SSL_CTX *mail_tls;                 /* if it takes mail, and some client trusts it */
+    struct certificates *certificates; /* if it takes all */
+    struct scratch folder;             /* with the files of trust.h */
 
-    struct origin **real; /* one for each scheme and port at which a real host was called */
+    struct real_host **real; /* those that were called */
     size_t real_count;
 };
 
@@ -75,6 +88,8 @@ static inline bool network_intercepts_tools(const struct network *network)
     return network->host_count && !network->hosts->only_for_model;
 }
 
+bool network_allows(const struct network *network, const char *host);
+
 /* The numeric address that listeners bind to. */
 const char *network_address(const struct network *network);
 /* The intercepted host of this lower-case name, with or without a final dot; else a wildcard
@@ -83,9 +98,9 @@ struct intercepted_host *network_host(const struct network *network, const char 
 /* As outer_proxy_find, but never by way of our own listener. */
 bool network_outer_proxy(const struct network *network, const struct url *to, struct url *via,
                          struct error *err);
-/* Lends the origin of a real host. NULL and err on failure. */
-struct origin *network_real_origin(struct network *network, struct event_base *base,
-                                   const struct url *url, struct error *err);
+/* Lends it. NULL and err on failure. */
+struct real_host *network_real_host(struct network *network, struct event_base *base,
+                                    const struct url *url, struct error *err);
 /* Closes idle connections, as after the upstreams were restarted. */
 void network_flush(struct network *network);
 void network_release(struct network *network);

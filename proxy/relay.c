@@ -2,6 +2,7 @@
 
 #include "contracts/lookup.h"
 #include "contracts/model_api.h"
+#include "contracts/read_guess.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,9 @@ static bool breaks_side_call(struct live_call *live)
 {
     struct relay *relay = live->relay;
     relay->side_calls.writes += role_of(live) == ROLE_WRITE;
-    if (!relay->settings.notes_side_calls || role_of(live) == ROLE_WRITE)
+    /* Telemetry leaves when its own thread likes, so a fault aimed at it would seldom fire. */
+    if (!relay->settings.notes_side_calls || role_of(live) == ROLE_WRITE ||
+        side_call_of(live->call) == SIDE_TELEMETRY || is_telemetry_host(call_service(live->call)))
         return false;
     struct numbered_call call = side_calls_add(&relay->side_calls, live->call, live->arrived.order);
     bool breaks = relay->injector && injector_side_call(relay->injector, &call);
@@ -174,6 +177,7 @@ struct relay *relay_new(const struct relay_settings *settings)
     relay->model = settings->model_calls ? model_session_new(settings->model_calls) : NULL;
     relay->began = agent_clock_now(settings->clock);
     relay->remarks = json_array();
+    relay->uncovered = json_array();
     relay->wake = allocated(evtimer_new(settings->base, on_wake, relay));
     relay->due = agent_timer_new(settings->base, settings->clock, on_due, relay);
     TAILQ_INIT(&relay->all);
@@ -199,6 +203,7 @@ void relay_free(struct relay *relay)
     free(relay->problem);
     free(relay->refusal);
     json_decref(relay->remarks);
+    json_decref(relay->uncovered);
     free(relay);
 }
 

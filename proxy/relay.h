@@ -79,5 +79,9 @@ void relay_problem(struct relay *relay, const char *problem);
 void relay_refused(struct relay *relay, const char *reason);
 /* Notes something that the report must mention, whatever the verdict. Each is kept once. */
 void relay_remark(struct relay *relay, const char *sentence);
+/* The same for an address that the agent used and no episode can test, as "db.test:5432". */
+void relay_uncovered(struct relay *relay, const char *address);
+/* As mock_has, of this trace's mock. */
+bool relay_mock_has(struct relay *relay, struct call *read);
 /* Ends the trace, adding the relay's counts and any problem to the note. Takes the reference. */
 void relay_end(struct relay *relay, json_t *note);

@@ -42,7 +42,7 @@ struct relay {
     json_int_t records, reads;
     json_int_t model_reads; /* those of the reads that are model calls */
     char *problem, *refusal;
-    json_t *remarks;
+    json_t *remarks, *uncovered;
 };
 
 static inline int64_t relay_elapsed(const struct relay *relay)

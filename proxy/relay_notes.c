@@ -30,14 +30,24 @@ void relay_refused(struct relay *relay, const char *reason)
     free(remark);
 }
 
-void relay_remark(struct relay *relay, const char *sentence)
+static void keep_once(struct relay *relay, json_t *list, const char *sentence)
 {
     enum { REMARKS_CAP = 100 };
     char *masked = NULL;
     keep_first(relay, &masked, sentence);
-    if (json_array_size(relay->remarks) < REMARKS_CAP && !jarray_has(relay->remarks, masked))
-        json_array_append_new(relay->remarks, jstring(masked));
+    if (json_array_size(list) < REMARKS_CAP && !jarray_has(list, masked))
+        json_array_append_new(list, jstring(masked));
     free(masked);
+}
+
+void relay_remark(struct relay *relay, const char *sentence)
+{
+    keep_once(relay, relay->remarks, sentence);
+}
+
+void relay_uncovered(struct relay *relay, const char *address)
+{
+    keep_once(relay, relay->uncovered, address);
 }
 
 void relay_note_fault(struct relay *relay)
@@ -58,6 +68,8 @@ void relay_end(struct relay *relay, json_t *note)
     json_object_set_new(note, "problem", jstring(relay->problem));
     json_object_set_new(note, "refused", jstring(relay->refusal));
     json_object_set(note, "remarks", relay->remarks);
+    if (json_array_size(relay->uncovered))
+        json_object_set(note, "uncovered", relay->uncovered);
     if (relay->side_fault)
         json_object_set_new(note, "side_fault", json_integer((json_int_t)relay->side_fault));
     if (!relay->injector && relay->side_calls.numbered)

@@ -2,6 +2,7 @@
  * hands each request to the transport for it. */
 #pragma once
 
+#include "proxy/network.h"
 #include "proxy/relay.h"
 #include "wire/client.h"
 #include "wire/server.h"
@@ -13,8 +14,9 @@ struct route {
     struct origin *upstream; /* NULL: the mock answers */
     char *url;               /* the base URL that the agent uses */
     char *mcp_url;
-    char *service; /* as in struct facts; NULL for a run's only upstream */
-    bool proxied;  /* the agent's calls to other addresses come to us as well */
+    char *service;              /* as in struct facts; NULL for a run's only upstream */
+    bool proxied;               /* the agent's calls to other addresses come to us as well */
+    struct real_host *captured; /* the upstream, if only reads and model calls may reach it */
     struct mcp_http *mcp;
 };
 

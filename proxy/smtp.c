@@ -5,9 +5,11 @@
 
 #include <stdlib.h>
 
-static void on_connection(void *listener, int fd)
+static void on_connection(void *context, int fd)
 {
-    smtp_session_open(listener, fd);
+    struct smtp_listener *listener = context;
+    smtp_session_open(listener, stream_new(relay_settings(listener->relay)->base, fd, NULL, NULL),
+                      &(struct buffer){ 0 }, listener->network->mail_tls);
 }
 
 struct smtp_listener *smtp_listener_new(struct relay *relay, const struct network *network,
@@ -30,6 +32,40 @@ struct smtp_listener *smtp_listener_new(struct relay *relay, const struct networ
     return listener;
 }
 
+struct smtp_listener *smtp_listener_new_for(struct relay *relay, const struct network *network,
+                                            const struct url *to, bool secure)
+{
+    struct smtp_listener *listener = xmalloc(sizeof(*listener));
+    *listener =
+        (struct smtp_listener){ .relay = relay,
+                                .network = network,
+                                .upstream = &listener->captured,
+                                .url = url_address_new(to),
+                                .captured = { .name = xstrdup(to->host), .url.secure = secure } };
+    TAILQ_INIT(&listener->sessions);
+    struct error ignored;
+    char *real = xformat("%s://%s", secure ? "smtps" : "smtp", listener->url);
+    if (network_allows(network, to->host))
+        smtp_url_parse(real, &listener->captured.url, &ignored);
+    free(real);
+    return listener;
+}
+
+bool smtp_listener_is_for(const struct smtp_listener *listener, const struct url *to)
+{
+    char *address = url_address_new(to);
+    bool same = text_equal(listener->url, address);
+    free(address);
+    return same;
+}
+
+void smtp_listener_adopt(struct smtp_listener *listener, struct stream *stream,
+                         const struct buffer *early, const char *host)
+{
+    SSL_CTX *tls = certificates_server(listener->network->certificates, host, false);
+    smtp_session_open(listener, stream, early, tls ? tls : listener->network->mail_tls);
+}
+
 int smtp_listener_port(const struct smtp_listener *listener)
 {
     return listener->port;
@@ -47,9 +83,10 @@ bool smtp_listener_called(const struct smtp_listener *listener)
 
 void smtp_report_distrust(struct smtp_listener *listener, const char *cause)
 {
+    const char *variable = listener->upstream->variable;
     struct error text;
-    error_format(&text, "a client could not open TLS to $%s (%s), so its mail was not seen; %s",
-                 listener->upstream->variable, cause,
+    error_format(&text, "a client could not open TLS to %s%s (%s), so its mail was not seen; %s",
+                 variable ? "$" : "", variable ? variable : listener->url, cause,
                  listener->network->trust == TRUST_BY_ALL
                      ? "have it load the CA file named by $SSL_CERT_FILE"
                      : "add --upstream mail=smtp://mock, which gives it our CA in $SSL_CERT_FILE");
@@ -84,6 +121,8 @@ void smtp_listener_free(struct smtp_listener *listener)
         next = TAILQ_NEXT(session, link);
         smtp_session_free(session);
     }
+    free(listener->captured.name);
+    url_release(&listener->captured.url);
     free(listener->url);
     free(listener);
 }

@@ -12,7 +12,8 @@ struct smtp_listener {
     struct relay *relay;
     const struct network *network;
     const struct mail_upstream *upstream;
-    struct acceptor *acceptor; /* NULL once closed */
+    struct acceptor *acceptor;     /* NULL once closed */
+    struct mail_upstream captured; /* the upstream of one with no port; it has no variable */
     int port;
     char *url;
     bool called;
@@ -38,6 +39,7 @@ struct smtp_session {
     struct smtp_listener *listener;
     enum smtp_state state;
     enum smtp_security security;
+    SSL_CTX *tls;               /* NULL if no client trusts us */
     struct stream *agent;       /* NULL once that side has ended */
     struct smtp_client *server; /* NULL on the mock */
     bool server_ended, server_busy;
@@ -54,8 +56,9 @@ struct smtp_session {
     TAILQ_ENTRY(smtp_session) link;
 };
 
-/* Owns fd, and joins the listener's list. */
-void smtp_session_open(struct smtp_listener *listener, int fd);
+/* Owns stream, and joins the listener's list. Borrows tls. */
+void smtp_session_open(struct smtp_listener *listener, struct stream *stream,
+                       const struct buffer *early, SSL_CTX *tls);
 /* Has the session looked at again, once the present callback is over. Only then is it freed. */
 void smtp_session_wake(struct smtp_session *session);
 /* Does nothing once the agent's side has ended. */

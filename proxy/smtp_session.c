@@ -79,13 +79,13 @@ static void forget_envelope(struct smtp_session *session)
     session->has_recipient = session->server_in_sequence = false;
 }
 
-static void secure_agent(struct smtp_session *session)
+static void secure_agent(struct smtp_session *session, const struct buffer *early)
 {
     /* All that came before the handshake is forgotten (RFC 3207, section 4.2). */
     smtp_reader_release(&session->input);
     forget_envelope(session);
     enter(session, AWAITS_AGENT_TLS);
-    stream_secure(session->agent, tls_server_new(session->listener->network->mail_tls, "", 0));
+    stream_secure(session->agent, tls_server_new(session->tls, buffer_text(early), early->len));
 }
 
 static void on_server_secured(void *context)
@@ -94,7 +94,7 @@ static void on_server_secured(void *context)
     if (!session->agent)
         return;
     smtp_session_tell(session, "220 2.0.0 Ready to start TLS\r\n");
-    secure_agent(session);
+    secure_agent(session, &(struct buffer){ 0 });
 }
 
 static char *address_of(const char *command)
@@ -138,7 +138,7 @@ static void pass_reply(struct smtp_session *session, const char *reply)
     }
     struct buffer offer = { 0 };
     if (session->verb == SMTP_EHLO && code / 100 == 2)
-        smtp_add_carried_extensions(&offer, reply, session->listener->network->mail_tls);
+        smtp_add_carried_extensions(&offer, reply, session->tls);
     smtp_session_tell(session, offer.len ? offer.data : reply);
     buffer_release(&offer);
     note_envelope(session, code / 100 == 2);
@@ -188,9 +188,9 @@ static const char *own_reply(const struct smtp_session *session)
     case SMTP_UNKNOWN:
         return "500 5.5.1 Command not recognized\r\n";
     case SMTP_STARTTLS:
-        return session->security != SMTP_PLAIN         ? "503 5.5.1 TLS is already in use\r\n"
-               : !session->listener->network->mail_tls ? "454 4.7.0 TLS not available\r\n"
-                                                       : NULL;
+        return session->security != SMTP_PLAIN ? "503 5.5.1 TLS is already in use\r\n"
+               : !session->tls                 ? "454 4.7.0 TLS not available\r\n"
+                                               : NULL;
     case SMTP_DATA:
         return !session->envelope.from   ? "503 5.5.1 Bad sequence of commands\r\n"
                : !session->has_recipient ? "554 5.5.1 No valid recipients\r\n"
@@ -355,7 +355,8 @@ static void on_agent_ended(void *context, const char *problem)
     smtp_session_abandon(session);
 }
 
-void smtp_session_open(struct smtp_listener *listener, int fd)
+void smtp_session_open(struct smtp_listener *listener, struct stream *stream,
+                       const struct buffer *early, SSL_CTX *tls)
 {
     static const struct stream_watcher watcher = { on_agent_secured, on_agent_data,
                                                    on_agent_drained, on_agent_ended };
@@ -363,16 +364,21 @@ void smtp_session_open(struct smtp_listener *listener, int fd)
     struct smtp_session *session = xmalloc(sizeof(*session));
     *session = (struct smtp_session){
         .listener = listener,
-        .agent = stream_new(base, fd, &watcher, session),
+        .tls = tls,
+        .agent = stream,
         .mock.secure = listener->upstream->url.secure,
         .verb = SMTP_UNKNOWN,
         .wake = allocated(evtimer_new(base, on_wake, session)),
     };
     TAILQ_INSERT_TAIL(&listener->sessions, session, link);
-    if (listener->upstream->url.secure)
-        secure_agent(session);
-    else
-        greet(session);
+    stream_watch(stream, &watcher, session);
+    if (listener->upstream->url.secure) {
+        secure_agent(session, early);
+        return;
+    }
+    greet(session);
+    if (early->len)
+        on_agent_data(session, early->data, early->len);
 }
 
 void smtp_session_free(struct smtp_session *session)

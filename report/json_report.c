@@ -244,7 +244,7 @@ static void add_sweep(json_t *report, const struct result *result)
                       "real_because", reasons));
     }
     set(report, "faults", faults_json(result));
-    if (result->in_process)
+    if (result->in_process || result->uncovered.count)
         set(report, "not_covered", not_covered_new(result));
     set(report, "rates", rates_json(result));
     set(report, "clean", part_json(result, &result->clean));

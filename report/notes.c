@@ -155,6 +155,8 @@ json_t *not_covered_new(const struct result *result)
         if (silence_was_short(result->parts[i].silence))
             timeout = short_silence_sentence(result->parts[i].silence);
     json_t *list = json_pack("[o*,s]", timeout, "writes that never cross the proxy");
+    add_naming(list, "whatever the agent did at ", sentences_new(&result->uncovered),
+               "; if one is an HTTP tool or a mail server, name it with --upstream");
     if (!result->in_process)
         return list;
     json_array_append_new(

@@ -1,6 +1,7 @@
 #include "review/notes.h"
 
 #include "contracts/fields.h"
+#include "contracts/shipped.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -52,6 +53,10 @@ void notes_add_trace(const struct part_source *source)
     if (result->clock.skips)
         result_add_clock(result, jget_int(judged->trace.end, "skipped") / MILLISECOND,
                          jget_text(judged->trace.end, "real_because"));
+    json_array_foreach (json_object_get(judged->trace.end, "uncovered"), index, remark)
+        if (json_is_string(remark))
+            result_note(result, &result->uncovered,
+                        (struct note){ NOTE_STATED, .of.text = json_string_value(remark) });
     json_array_foreach (json_object_get(judged->trace.end, "remarks"), index, remark)
         if (json_is_string(remark))
             result_note(result, &result->remarks,
@@ -88,7 +93,7 @@ void notes_add_clean_run(struct result *result, const struct review *review)
             tool->identity.count)
             note_identity(result, &clean->trace, tool);
     }
-    if (intents->count && contracts_count(review->contracts) && !uses_contract)
+    if (intents->count && contracts_named_count(review->contracts) && !uses_contract)
         result_note(result, &result->remarks,
                     (struct note){ NOTE_CONTRACT_UNUSED, .of.text = review->intended_tools });
     for (size_t i = 0; i < intents->count && !judged_trace_is_spoiled(clean); i++) {

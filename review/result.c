@@ -51,6 +51,8 @@ void result_free(struct result *result)
     free(result->parts);
     free(result->assumed.items);
     map_release(&result->assumed.seen);
+    free(result->uncovered.items);
+    map_release(&result->uncovered.seen);
     free(result->remarks.items);
     map_release(&result->remarks.seen);
     free(result->questions.items);

@@ -268,6 +268,7 @@ struct result {
     struct part *parts;
     size_t part_count;
     struct notes assumed, remarks;
+    struct notes uncovered; /* addresses that the agent used, and no episode could test */
     struct questions questions;
     bool complete;
     size_t totals[TOTAL_COUNT]; /* of cases; result_total gives those of any result */

@@ -176,6 +176,8 @@ static void merge(struct result *whole, struct result *own, size_t index, struct
         result_note(whole, &whole->remarks, own->remarks.items[i]);
     for (size_t i = 0; i < own->questions.count; i++)
         result_add_question(whole, &own->questions.items[i]);
+    for (size_t i = 0; i < own->uncovered.count; i++)
+        result_note(whole, &whole->uncovered, own->uncovered.items[i]);
     whole->model.live += own->model.live;
     whole->model.replayed += own->model.replayed;
     whole->clock.skipped_ms += own->clock.skipped_ms;

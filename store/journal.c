@@ -1,5 +1,6 @@
 #include "store/journal.h"
 
+#include "contracts/shipped.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -9,16 +10,29 @@ void journal_describe(struct store *store, json_t *members)
     store_note(store, JOURNAL, RECORD_NOTE, json_pack("{s:o}", "run", members));
 }
 
-json_t *journal_contracts(const struct contracts *contracts)
+static json_t *list_contracts(const struct contracts *contracts, size_t start, size_t end)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < contracts_count(contracts); i++) {
+    for (size_t i = start; i < end; i++) {
         const struct contract *contract = contracts_at(contracts, i);
         json_array_append_new(list,
                               json_pack("{s:o,s:o}", "origin", jstring(contract->origin), "text",
                                         jstring_bytes(contract->text, contract->text_len)));
     }
     return list;
+}
+
+json_t *journal_contracts(const struct contracts *contracts)
+{
+    return list_contracts(contracts, 0, contracts_named_count(contracts));
+}
+
+void journal_unnamed_contracts(struct store *store, const struct contracts *contracts)
+{
+    size_t named = contracts_named_count(contracts), all = contracts_count(contracts);
+    if (named < all)
+        journal_describe(
+            store, json_pack("{s:o}", "unnamed_contracts", list_contracts(contracts, named, all)));
 }
 
 void journal_plan(struct store *store, const struct planned *episode)
@@ -137,20 +151,33 @@ bool journal_is_own(const json_t *run, size_t index, const struct planned *episo
     return !shards || episode->follow_up || index % shards + 1 == (size_t)jget_int(run, "shard");
 }
 
+static bool add_contracts(const json_t *list, bool unnamed, struct contracts *contracts,
+                          struct error *err)
+{
+    size_t index;
+    json_t *entry;
+    json_array_foreach (list, index, entry) {
+        const json_t *text = json_object_get(entry, "text");
+        const char *origin = jget_text(entry, "origin");
+        if (!(unnamed ? contracts_parse_unnamed : contracts_parse)(
+                contracts, origin ? origin : "contract",
+                json_is_string(text) ? json_string_value(text) : "", json_string_length(text), err))
+            return false;
+    }
+    return true;
+}
+
+bool journal_add_unnamed(const json_t *run, struct contracts *contracts, struct error *err)
+{
+    return add_contracts(json_object_get(run, "unnamed_contracts"), true, contracts, err);
+}
+
 struct contracts *journal_contracts_new(const json_t *run, struct error *err)
 {
     struct contracts *contracts = contracts_new();
-    size_t index;
-    json_t *entry;
-    json_array_foreach (json_object_get(run, "contracts"), index, entry) {
-        const json_t *text = json_object_get(entry, "text");
-        const char *origin = jget_text(entry, "origin");
-        if (!contracts_parse(contracts, origin ? origin : "contract",
-                             json_is_string(text) ? json_string_value(text) : "",
-                             json_string_length(text), err)) {
-            contracts_free(contracts);
-            return NULL;
-        }
-    }
-    return contracts;
+    if (add_contracts(json_object_get(run, "contracts"), false, contracts, err) &&
+        journal_add_unnamed(run, contracts, err))
+        return contracts;
+    contracts_free(contracts);
+    return NULL;
 }

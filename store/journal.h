@@ -29,6 +29,8 @@ struct journal {
 void journal_describe(struct store *store, json_t *members);
 /* The contracts as the description's "contracts" member holds them. */
 json_t *journal_contracts(const struct contracts *contracts);
+/* Describes the shipped contracts that have come to apply unnamed, if there are any. */
+void journal_unnamed_contracts(struct store *store, const struct contracts *contracts);
 /* Adds an episode to the plan. They are numbered from 0. */
 void journal_plan(struct store *store, const struct planned *episode);
 /* Notes an episode's trace. */
@@ -42,3 +44,5 @@ void journal_release(struct journal *journal);
 bool journal_is_own(const json_t *run, size_t index, const struct planned *episode);
 /* Parses the contracts of a description. NULL and err on failure. */
 struct contracts *journal_contracts_new(const json_t *run, struct error *err);
+/* Adds only those that applied unnamed. */
+bool journal_add_unnamed(const json_t *run, struct contracts *contracts, struct error *err);

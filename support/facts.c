@@ -23,7 +23,8 @@ enum { END_TAG = 0, FIRST_TEXT_TAG = 128 };
     X(11, earlier_try_unrecorded, 1) \
     X(12, untimed, 1) \
     X(13, in_process, 1) \
-    X(14, refusal_guessed, 1)
+    X(14, refusal_guessed, 1) \
+    X(15, captured, 1)
 
 const char **facts_text(struct facts *facts, size_t index)
 {

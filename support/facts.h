@@ -46,6 +46,7 @@ struct facts {
     uint64_t parent;     /* the `call` of the tool call that it was made for */
     const char *meta;    /* the JSON of an MCP call's _meta */
     enum hint hint;
+    bool captured; /* it came under --connections all, for a host that no option placed */
 
     /* Of a request from a trace file. */
     const char *source; /* where it stands, as "shop.har, entry 3"; each one has this */

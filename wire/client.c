@@ -377,6 +377,16 @@ const char *origin_url(const struct origin *origin)
     return origin->url.text;
 }
 
+const struct url *origin_address(const struct origin *origin)
+{
+    return &origin->url;
+}
+
+const struct url *origin_via(const struct origin *origin)
+{
+    return origin->via.host ? &origin->via : NULL;
+}
+
 const char *origin_host(const struct origin *origin)
 {
     return origin->url.host;

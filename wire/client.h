@@ -23,6 +23,9 @@ NEVER_NULL struct origin *origin_new_via(struct event_base *base, const struct u
 void origin_free(struct origin *origin);
 /* The base URL with no trailing slash and no credentials. */
 const char *origin_url(const struct origin *origin);
+/* The same in its parts, and the proxy that it is reached through or NULL. */
+const struct url *origin_address(const struct origin *origin);
+const struct url *origin_via(const struct origin *origin);
 /* The name or address alone, without brackets or port. */
 const char *origin_host(const struct origin *origin);
 struct event_base *origin_base(const struct origin *origin);

@@ -69,7 +69,8 @@ static bool refuse_body(struct connection *connection)
 
 static bool may_connect(const struct connection *connection)
 {
-    return connection->server->tls && connection->security == SECURITY_NONE && !connection->tunnel;
+    return connection->tls && connection->security == SECURITY_NONE &&
+           (!connection->tunnel || connection->unproven);
 }
 
 /* True once the request is whole. */
@@ -101,6 +102,9 @@ static bool read_request(struct connection *connection, struct bytes *input)
         case PARSED_END:
             return true;
         case PARSED_BAD:
+            if (connection->unproven)
+                connection->server->mute(connection->server->context, connection->tunnel,
+                                         SERVER_NOT_HTTP);
             refuse(connection, parser->status, parser->problem);
             return false;
         }
@@ -110,6 +114,7 @@ static bool read_request(struct connection *connection, struct bytes *input)
 static void hand_over(struct connection *connection)
 {
     open_exchange(connection);
+    connection->unproven = false;
     struct message *request = connection->parser.message;
     connection->parser.message = NULL;
     parser_start(&connection->parser, PARSE_REQUEST);
@@ -123,8 +128,7 @@ static bool start_tls(struct connection *connection, struct bytes input)
     if (*input.data != TLS_HANDSHAKE_RECORD || connection->hung_up)
         return false;
     connection->security = SECURITY_SHAKING_HANDS;
-    stream_secure(connection->stream,
-                  tls_server_new(connection->server->tls, input.data, input.len));
+    stream_secure(connection->stream, tls_server_new(connection->tls, input.data, input.len));
     connection_forget_ahead(connection);
     return true;
 }
@@ -239,7 +243,7 @@ static void on_ended(void *context, const char *problem)
         connection_wake(connection);
 }
 
-void connection_open(struct server *server, int fd)
+static struct connection *connection_new(struct server *server, struct stream *stream)
 {
     static const struct stream_watcher watcher = {
         .ready = on_secured, .data = on_data, .drained = on_drained, .ended = on_ended
@@ -247,10 +251,29 @@ void connection_open(struct server *server, int fd)
     struct connection *connection = xcalloc(1, sizeof(*connection));
     connection->server = server;
     connection->security = server->tls ? SECURITY_UNDECIDED : SECURITY_NONE;
-    connection->stream = stream_new(server->base, fd, &watcher, connection);
+    connection->tls = server->tls;
+    connection->stream = stream;
+    stream_watch(stream, &watcher, connection);
     connection->wake = allocated(event_new(server->base, -1, 0, on_wake, connection));
     parser_start(&connection->parser, PARSE_REQUEST);
     TAILQ_INSERT_TAIL(&server->connections, connection, entry);
+    return connection;
+}
+
+void connection_open(struct server *server, int fd)
+{
+    connection_new(server, stream_new(server->base, fd, NULL, NULL));
+}
+
+void server_adopt(struct server *server, struct stream *stream, const struct buffer *early,
+                  const char *address, SSL_CTX *tls)
+{
+    struct connection *connection = connection_new(server, stream);
+    connection->tunnel = xstrdup(address);
+    connection->tls = tls;
+    connection->unproven = true;
+    keep_ahead(connection, (struct bytes){ buffer_text(early), early->len });
+    connection_wake(connection);
 }
 
 void connection_drain(struct connection *connection)

@@ -53,6 +53,8 @@ struct connection {
     enum connection_state state;
     enum security security;
     char *tunnel; /* the target of the CONNECT that is being looked into, or NULL */
+    SSL_CTX *tls;
+    bool unproven; /* adopted, and no request has come yet */
     bool hung_up;
     struct event *wake;
     struct parser parser;

@@ -22,6 +22,11 @@ bool status_allows_body(int status)
     return status >= 200 && status != 204 && status != 304;
 }
 
+bool request_is_websocket(const struct message *request)
+{
+    return message_header(request, "Sec-WebSocket-Key");
+}
+
 static void add_token(struct buffer *out, const char *token)
 {
     size_t at = out->len;

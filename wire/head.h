@@ -19,6 +19,7 @@ static inline bool is_token_byte(char byte)
 /* Whether the header always belongs to one connection or to the framing. */
 bool header_is_hop_by_hop(const char *name);
 bool status_allows_body(int status);
+bool request_is_websocket(const struct message *request);
 
 void head_add_request_line(struct buffer *out, const char *method, const char *prefix,
                            const char *target);

@@ -1,6 +1,7 @@
 sources = files(
   'acceptor.c',
   'authority.c',
+  'certificates.c',
   'client.c',
   'connection.c',
   'dial.c',
@@ -8,6 +9,7 @@ sources = files(
   'head.c',
   'lines.c',
   'mcp.c',
+  'opening.c',
   'outer_proxy.c',
   'parser.c',
   'passthrough.c',

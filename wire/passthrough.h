@@ -1,5 +1,6 @@
-/* What a forward proxy passes on without looking: a CONNECT becomes a tunnel, and any other request
- * is sent once, with its reply streamed back. A host that cannot be reached gives a 502. */
+/* What a forward proxy passes on without looking: a CONNECT or a WebSocket becomes a tunnel, and
+ * any other request is sent once, with its reply streamed back. A host that cannot be reached gives
+ * a 502. */
 #pragma once
 
 #include "wire/server.h"
@@ -18,3 +19,6 @@ void passthroughs_free(struct passthroughs *passthroughs);
  * further proxy, or NULL. */
 void passthrough_start(struct passthroughs *passthroughs, struct exchange *exchange,
                        struct message *request, const struct url *to, const struct url *via);
+/* Owns stream, and joins it to `to`, which gets `early` first. */
+void passthrough_join(struct passthroughs *passthroughs, struct stream *stream,
+                      const struct buffer *early, const struct url *to);

@@ -38,6 +38,13 @@ typedef void server_mute_handler(void *context, const char *host, const char *pr
  * is looked into. Borrows tls. */
 void server_act_as_proxy(struct server *server, SSL_CTX *tls, server_mute_handler *mute);
 
+/* For a proxy: owns a stream that was bound for `address`, and reads it as a tunnel that is looked
+ * into. `early` is what was read from it so far. Borrows tls. If what comes is no request, `mute`
+ * hears of it with this problem. */
+#define SERVER_NOT_HTTP "it does not speak HTTP/1"
+void server_adopt(struct server *server, struct stream *stream, const struct buffer *early,
+                  const char *address, SSL_CTX *tls);
+
 struct exchange_watcher {
     /* The client hung up. The exchange has ended and must not be used again. */
     void (*gone)(void *context);

@@ -162,6 +162,20 @@ bool url_parse_authority(const char *authority, bool secure, struct url *url, st
     return ok;
 }
 
+char *url_address_new(const struct url *url)
+{
+    return xformat(strchr(url->host, ':') ? "[%s]:%d" : "%s:%d", url->host, url->port);
+}
+
+bool url_of_host(const char *host, int port, bool secure, struct url *url)
+{
+    struct error ignored;
+    char *address = url_address_new(&(struct url){ .host = (char *)host, .port = port });
+    bool ok = url_parse_authority(address, secure, url, &ignored);
+    free(address);
+    return ok;
+}
+
 void url_copy(struct url *copy, const struct url *url)
 {
     *copy = *url;

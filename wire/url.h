@@ -19,6 +19,10 @@ bool url_parse(const char *text, struct url *url, struct error *err);
 bool url_parse_target(const char *target, struct url *url, const char **rest, struct error *err);
 /* Takes apart host[:port], as CONNECT and Host give it. */
 bool url_parse_authority(const char *authority, bool secure, struct url *url, struct error *err);
+/* The same from a name or a numeric address without brackets. False if that is neither. */
+bool url_of_host(const char *host, int port, bool secure, struct url *url);
+/* host:port, for the caller to free. */
+NEVER_NULL char *url_address_new(const struct url *url);
 void url_copy(struct url *copy, const struct url *url);
 /* Whether the host is localhost or a loopback address. */
 bool url_is_loopback(const struct url *url);

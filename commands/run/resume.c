@@ -143,7 +143,9 @@ static bool read_earlier(struct earlier_sweep *earlier, const char *folder,
     if (differs)
         return error_set(err, "the sweep in %s had %s; repeat its command, or choose another --out",
                          folder, differs);
-    return list_ended(earlier, err) && move_aside(folder, err);
+    return (!has_episodes(earlier->archive) ||
+            journal_add_unnamed(earlier->archive->journal.run, settings->contracts, err)) &&
+           list_ended(earlier, err) && move_aside(folder, err);
 }
 
 struct earlier_sweep *earlier_sweep_open(const char *folder, const struct run_settings *settings,

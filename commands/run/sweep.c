@@ -452,6 +452,7 @@ struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor
     json_decref(secrets_mask_command(recorder_secrets(recorder), settings->command));
     json_decref(secrets_mask_command(recorder_secrets(recorder), settings->options));
     describe(sweep, run_description_new(settings, "run"));
+    journal_unnamed_contracts(sweep->store, settings->contracts); /* from --resume */
     describe(sweep, json_pack("{s:b}", "asks_of_omissions", settings->asks_of_omissions));
     sweep->clean = start_episode(sweep, NULL, 0, 0, on_clean_ended, sweep);
     return sweep;
