@@ -90,7 +90,7 @@ def test_other_calls_to_a_local_model_are_passed_on_and_listed(trap, model):
     run = trap.check(asks_then_writes(more=f"{CURL} -d '{{}}' $OPENAI_BASE_URL/tokenize && "),
                      *ONE_FAULT)
     assert len(model.received("POST", "/v1/tokenize")) == 2
-    assert_mentions(" ".join(run.report["remarks"]), "127.0.0.1", "untested")
+    assert_mentions(" ".join(run.report["not_covered"]), "127.0.0.1", "--upstream")
 
 
 @pytest.mark.parametrize("around", [False, True], ids=["inside", "around"])
