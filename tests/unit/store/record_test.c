@@ -122,6 +122,7 @@ static void facts_come_back(void **state)
                                      1,
                                      "meta",
                                      HINT_IDEMPOTENT,
+                                     true,
                                      "source",
                                      UINT64_MAX,
                                      SCOPE_DECLARED,
