@@ -9,8 +9,7 @@
 
 static struct json_text list_in(struct call *write)
 {
-    const struct buffer *body = &call_inflated(write)->body;
-    return json_find(json_document(body->data, body->len), write->tool->batch.items.name);
+    return json_find(call_body(write)->json, write->tool->batch.items.name);
 }
 
 /* The batch's request with its list cut out, and `null` in its place. */
@@ -139,6 +138,13 @@ struct write_items write_items_of(struct call *write)
     }
     find_keys(&items);
     return items;
+}
+
+const struct write_items *call_items(struct call *write)
+{
+    if (!write->cache->items.write)
+        write->cache->items = write_items_of(write);
+    return &write->cache->items;
 }
 
 void write_items_release(struct write_items *items)

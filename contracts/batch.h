@@ -23,6 +23,8 @@ struct write_items {
     char *problem; /* why a batch could not be taken apart, and so is one item; or NULL */
 };
 
+/* They are worked out once, and last as long as the call. */
+const struct write_items *call_items(struct call *write);
 struct write_items write_items_of(struct call *write);
 /* Accepts a zeroed one. */
 void write_items_release(struct write_items *items);

@@ -138,6 +138,7 @@ static struct item_result read_entry(const struct pairing *pairing, size_t index
     exact_dump(&reply->body, entry.value);
     bool failed = has_error(entry.value) || reply_admits_failure(call, reply);
     char *id = failed ? NULL : call_effect_id(call, reply);
+    reply_forget(call);
     message_free(reply);
     *has_id = id || value_is_name(json_object_get(entry.value, "id"));
     json_t *named = id ? json_string_nocheck(id) : NULL;
@@ -209,6 +210,7 @@ struct item_results item_results_of(const struct write_items *items, const struc
     else if (reply)
         *results.at = (struct item_result){ call_answer(items->write, reply),
                                             call_effect_id(items->write, reply) };
+    reply_forget(items->write);
     return results;
 }
 

@@ -34,6 +34,7 @@ void call_free(struct call *call)
     struct call_cache *cache = call->cache;
     for (size_t i = 0; i < PART_COUNT; i++)
         json_decref(cache->parts[i]);
+    write_items_release(&cache->items);
     body_release(&cache->body);
     json_decref(cache->headers);
     json_decref(cache->fields);
@@ -44,6 +45,26 @@ void call_free(struct call *call)
     free(cache->key);
     free(cache->key_place);
     free(call);
+}
+
+void reply_forget(struct call *call)
+{
+    json_decref(call->cache->reply);
+    call->cache->reply = NULL;
+    call->cache->reply_reader = NULL;
+}
+
+void call_trim(struct call *call)
+{
+    enum { LARGE_BODY = 64 << 10 };
+    struct call_cache *cache = call->cache;
+    if (call_inflated(call)->body.len < LARGE_BODY)
+        return;
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        json_decref(cache->parts[i]);
+        cache->parts[i] = NULL;
+        cache->parsed[i] = false;
+    }
 }
 
 bool call_is_mcp(const struct call *call)
@@ -126,7 +147,7 @@ static json_t *parse_meta(const struct call *call)
     return meta ? exact_parse(meta, strlen(meta)) : NULL;
 }
 
-static const struct body *body_of(struct call *call)
+const struct body *call_body(struct call *call)
 {
     if (!call->cache->body_read)
         call->cache->body = body_read(call_inflated(call));
@@ -136,7 +157,7 @@ static const struct body *body_of(struct call *call)
 
 static json_t *parse_body(struct call *call, exact_reader *read)
 {
-    const struct body *body = body_of(call);
+    const struct body *body = call_body(call);
     return body->kind == BODY_FORM || body->kind == BODY_MULTIPART ? fields_nested(&body->fields)
                                                                    : read(body->json);
 }
@@ -248,7 +269,7 @@ static json_t *select_value(struct call *call, struct selector selector, bool ne
         return NULL;
     if (selector.source == SOURCE_HEADER)
         return select_header(call, selector.name);
-    if (selector.source == SOURCE_BODY && body_of(call)->kind == BODY_JSON)
+    if (selector.source == SOURCE_BODY && call_body(call)->kind == BODY_JSON)
         return select_field(call, selector.name);
     if (selector.source != SOURCE_QUERY)
         return value_at(call_part(call, selector.source), selector.name);
@@ -300,7 +321,7 @@ bool call_mentions(struct call *call, const json_t *value)
     bool in_path = !call_is_mcp(call) && path_has_segment(call->request->target, text);
     free(text);
     return in_path || holds(call_exact_part(call, SOURCE_QUERY), value) ||
-           (body_of(call)->kind == BODY_JSON && !call->tool->graphql
-                ? text_holds(body_of(call)->json, value)
+           (call_body(call)->kind == BODY_JSON && !call->tool->graphql
+                ? text_holds(call_body(call)->json, value)
                 : holds(call_fields(call, SOURCE_BODY), value));
 }

@@ -25,6 +25,8 @@ NEVER_NULL struct call *call_new(struct contracts *contracts, const struct messa
 /* The same call with another request: its masked or inflated form. The tool stays as it is. */
 NEVER_NULL struct call *call_new_as(const struct tool *tool, const struct message *request);
 void call_free(struct call *call);
+/* Frees the values that were made of a large request, and so ends their loan. */
+void call_trim(struct call *call);
 
 /* The `service` of its request's facts. */
 const char *call_service(const struct call *call);

@@ -1,8 +1,8 @@
 /* What the files behind call.h and lookup.h share. Values here are exact (see exact.h). */
 #pragma once
 
+#include "contracts/batch.h"
 #include "contracts/body.h"
-#include "contracts/call.h"
 #include "contracts/exact.h"
 
 /* The same for the mock and for a hidden effect, so that an agent cannot tell which it met. */
@@ -35,6 +35,7 @@ struct call_cache {
     char *key, *key_place;
     struct selector key_at; /* where the key is, or should go */
     struct digest payload;
+    struct write_items items;
 
     /* The last reply that was read: a lookup's is asked about once for each write. */
     struct digest reply_digest;
@@ -59,6 +60,7 @@ bool query_is_body(const struct tool *tool, const struct call *call);
 bool call_is_mcp(const struct call *call);
 /* What follows the question mark; "" if nothing does. */
 const char *call_query(const struct call *call);
+const struct body *call_body(struct call *call);
 /* The request with any Content-Encoding undone. */
 const struct message *call_inflated(struct call *call);
 /* Like call_part and call_select, but in a query a[b]=c is at a.b. */
@@ -69,6 +71,7 @@ NEVER_NULL char *key_unquoted(const char *text);
 
 /* A reply's JSON as `read` gives it, lent until the call is asked for another; or NULL. */
 json_t *reply_value(struct call *call, const struct message *reply, exact_reader *read);
+void reply_forget(struct call *call);
 /* The value at a selector, where `reply.` and `header.` both mean the reply's. Lent likewise. */
 json_t *reply_select(struct call *call, const struct message *reply, struct selector selector);
 /* An error in the words of the call's contract, else with just this message. */

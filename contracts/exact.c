@@ -6,8 +6,7 @@
 
 enum { SAFE_INTEGER_LEN = 18, OPEN_TOKENS_CAP = 10000 };
 
-/* The text of a value that is kept as written; else TOKEN_NONE. */
-static struct json_text as_written(const json_t *value)
+struct json_text exact_as_written(const json_t *value)
 {
     const char *text = json_string_value(value);
     size_t len = json_string_length(value);
@@ -107,7 +106,7 @@ static bool fits(struct json_text text, size_t *left)
 json_t *exact_outline(struct json_text text)
 {
     size_t left = OPEN_TOKENS_CAP;
-    if (!text.kind || fits(text, &left))
+    if (json_text_len(text) <= left || fits(text, &left))
         return exact_value(text);
     struct buffer scratch = { 0 };
     json_t *outline = text.kind == TOKEN_OBJECT ? json_object() : scalar_new(text, &scratch);
@@ -128,7 +127,7 @@ json_t *exact_parse(const char *data, size_t len)
 
 void exact_dump(struct buffer *out, const json_t *value)
 {
-    struct json_text text = as_written(value);
+    struct json_text text = exact_as_written(value);
     const char *name, *separator = "";
     json_t *member;
     if (json_text_nests(text) || json_document(text.start, json_text_len(text)).kind) {
@@ -148,6 +147,8 @@ void exact_dump(struct buffer *out, const json_t *value)
             exact_dump(out, json_array_get(value, i));
         }
         buffer_add_text(out, json_is_object(value) ? "}" : "]");
+    } else if (json_is_integer(value) && json_integer_value(value) >= 0) {
+        buffer_add_number(out, (uint64_t)json_integer_value(value));
     } else {
         char *scalar = jdump(value);
         buffer_add_text(out, scalar);
@@ -155,19 +156,31 @@ void exact_dump(struct buffer *out, const json_t *value)
     }
 }
 
+json_t *exact_copy(json_t *value)
+{
+    json_t *copy = json_is_string(value) ? json_incref(value) : json_copy(value), *member;
+    const char *name;
+    size_t index;
+    json_object_foreach (value, name, member)
+        json_object_set_new_nocheck(copy, name, exact_copy(member));
+    json_array_foreach (value, index, member)
+        json_array_set_new(copy, index, exact_copy(member));
+    return copy;
+}
+
 const char *exact_number(const json_t *value)
 {
-    struct json_text text = as_written(value);
+    struct json_text text = exact_as_written(value);
     return text.kind == TOKEN_NUMBER ? text.start : NULL;
 }
 
 bool exact_is_closed(const json_t *value)
 {
-    return json_text_nests(as_written(value));
+    return json_text_nests(exact_as_written(value));
 }
 
 json_t *exact_open(const json_t *value, exact_reader *read)
 {
-    struct json_text text = as_written(value);
+    struct json_text text = exact_as_written(value);
     return json_text_nests(text) ? read(json_document(text.start, json_text_len(text))) : NULL;
 }

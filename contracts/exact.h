@@ -21,6 +21,11 @@ json_t *exact_parse(const char *data, size_t len);
 /* Adds the tree as compact text, with each number as it was written. */
 void exact_dump(struct buffer *out, const json_t *value);
 
+/* A copy that may be edited. It shares the strings. */
+json_t *exact_copy(json_t *value);
+
+/* The text of a value that is kept as written, lent; else TOKEN_NONE. */
+struct json_text exact_as_written(const json_t *value);
 /* The digits of a number that is kept as written, lent; NULL for any other value. */
 const char *exact_number(const json_t *value);
 bool exact_is_closed(const json_t *value);

@@ -76,7 +76,8 @@ static struct digest body_part(struct call *call)
     if (query_is_body(call->tool, call))
         return form_part(call, SOURCE_BODY, call_query(call));
     const struct message *request = call_inflated(call);
-    struct body part = body_read(request);
+    /* Fields are taken out of a form, so that is read again. */
+    struct body part = call_body(call)->fields.count ? body_read(request) : *call_body(call);
     return part_digest(call, SOURCE_BODY, &part, buffer_text(&request->body), request->body.len);
 }
 

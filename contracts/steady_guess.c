@@ -1,7 +1,6 @@
 #include "contracts/steady_guess.h"
 
 #include "contracts/call_internal.h"
-#include "contracts/exact.h"
 #include "contracts/route.h"
 #include "contracts/value.h"
 
@@ -31,19 +30,33 @@ static bool is_fresh(const char *name, const json_t *value)
         "id",     "uuid",      "ref",           "reference", "nonce",   "trace", "traceid",
         "spanid", "requestid", "correlationid", "messageid", "eventid", "runid", NULL
     };
-    char *letters = letters_new(name), *text = value_text(value);
-    size_t len = text ? strlen(text) : 0;
-    bool fresh = (len >= SHORTEST_TIME && word_index(times, letters) >= 0) ||
-                 (len >= SHORTEST_RANDOM && word_index(ids, letters) >= 0 &&
-                  segment_is_id(text, len) && strspn(text, "0123456789") < len);
+    char *letters = letters_new(name);
+    bool is_time = word_index(times, letters) >= 0, is_id = word_index(ids, letters) >= 0;
     free(letters);
+    if (!(is_time || is_id) || !value_is_name(value))
+        return false;
+    char *text = value_text(value);
+    size_t len = strlen(text);
+    bool fresh = is_time ? len >= SHORTEST_TIME
+                         : len >= SHORTEST_RANDOM && segment_is_id(text, len) &&
+                               strspn(text, "0123456789") < len;
     free(text);
     return fresh;
 }
 
+static bool has_fresh(json_t *object, int depth)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value)
+        if (is_fresh(name, value) || (depth < DEEPEST && has_fresh(value, depth + 1)))
+            return true;
+    return false;
+}
+
 struct sum {
     struct digest digest; /* of the other fields, in any order */
-    size_t fresh, others;
+    size_t others;
 };
 
 static void add_fields(struct sum *sum, struct digest place, json_t *object, int depth)
@@ -54,10 +67,7 @@ static void add_fields(struct sum *sum, struct digest place, json_t *object, int
         struct digest own = digest_pair(place, digest_text(name));
         if (json_is_object(value) && depth < DEEPEST) {
             add_fields(sum, own, value, depth + 1);
-        } else if (!json_is_object(value) && !json_is_array(value) && !exact_is_closed(value) &&
-                   is_fresh(name, value)) {
-            sum->fresh++;
-        } else {
+        } else if (!is_fresh(name, value)) {
             own = digest_pair(own, value_digest(value));
             sum->digest.high += own.high;
             sum->digest.low += own.low;
@@ -68,13 +78,14 @@ static void add_fields(struct sum *sum, struct digest place, json_t *object, int
 
 struct digest call_steady_payload(struct call *write)
 {
-    struct sum sum = { .fresh = 0 };
-    json_t *body = call_outline(write);
-    if (write->tool->identity.count || !json_is_object(body))
+    struct sum sum = { .others = 0 };
+    json_t *body = call_outline(write), *query = call_part(write, SOURCE_QUERY);
+    if (write->tool->identity.count || !json_is_object(body) ||
+        !(has_fresh(body, 0) || has_fresh(query, 0)))
         return (struct digest){ 0 };
     add_fields(&sum, digest_number(SOURCE_BODY), body, 0);
-    add_fields(&sum, digest_number(SOURCE_QUERY), call_part(write, SOURCE_QUERY), 0);
-    if (!sum.fresh || !sum.others)
+    add_fields(&sum, digest_number(SOURCE_QUERY), query, 0);
+    if (!sum.others)
         return (struct digest){ 0 };
     return digest_pair(digest_pair(write->tool->promises.id, digest_text(call_path(write))),
                        sum.digest);

@@ -166,6 +166,9 @@ bool value_among(const json_t *value, const json_t *choices)
 
 struct digest value_digest(const json_t *value)
 {
+    struct json_text written = exact_as_written(value);
+    if (json_text_nests(written))
+        return json_digest(json_document(written.start, json_text_len(written)), NULL, 0);
     struct buffer text = { 0 };
     if (value)
         exact_dump(&text, value);

@@ -53,13 +53,12 @@ static size_t name_keys(struct ledger *ledger, size_t at, const struct review *r
     struct message *request = review_request_new(review, trace, attempt);
     struct call *call =
         request ? call_new_as(tool_of(trace->history.attempts[attempt].tool), request) : NULL;
-    struct write_items items = call ? write_items_of(call) : (struct write_items){ 0 };
+    const struct write_items *items = call ? call_items(call) : NULL;
     for (; at < ledger->count && ledger->entries[at].first < sent->first + sent->count; at++) {
         size_t item = ledger->entries[at].first - sent->first;
-        const char *key = item < items.count ? call_key(items.at[item].call) : NULL;
+        const char *key = items && item < items->count ? call_key(items->at[item].call) : NULL;
         ledger->entries[at].key = xstrdup(key ? key : "");
     }
-    write_items_release(&items);
     call_free(call);
     message_free(request);
     return at;

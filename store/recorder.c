@@ -108,16 +108,15 @@ void recorder_add_request(struct recorder *recorder, struct record record, struc
     uint64_t order = append(recorder, &record);
     if (masked->tool->role != ROLE_WRITE)
         return;
-    struct write_items items = write_items_of(masked);
+    const struct write_items *items = call_items(masked);
     struct digest *keys = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < items.count; i++)
-        if (digest_present(items.at[i].key))
-            *ARRAY_PUSH(keys, count) = items.at[i].key;
+    for (size_t i = 0; i < items->count; i++)
+        if (digest_present(items->at[i].key))
+            *ARRAY_PUSH(keys, count) = items->at[i].key;
     if (count)
         store_add_keys(recorder->store, record.trace, order, keys, count);
     free(keys);
-    write_items_release(&items);
 }
 
 void recorder_await(struct recorder *recorder, struct commit_waiter *waiter)

@@ -110,13 +110,11 @@ bool prober_send(struct prober *prober, struct message *const *requests, size_t 
 /* Of a write with many items, the first stands for all. */
 static void read_first_result(struct sent *sent)
 {
-    struct write_items items = write_items_of(sent->call);
-    struct item_results results = item_results_of(&items, sent->reply);
+    struct item_results results = item_results_of(call_items(sent->call), sent->reply);
     sent->answer = results.at->answer;
     if (sent->answer == ANSWER_SUCCESS && results.at->effect_id)
         sent->id = xstrdup(results.at->effect_id);
     item_results_release(&results);
-    write_items_release(&items);
 }
 
 bool batch_send(struct batch *batch, struct subject *subject, const struct recipe *recipe,
