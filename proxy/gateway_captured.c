@@ -20,7 +20,7 @@ void gateway_apply_contract(struct gateway *gateway, const char *host)
     if (contracts_count(settings->contracts) > before)
         journal_unnamed_contracts(recorder_store(settings->recorder), settings->contracts);
     if (contract && contract->unnamed)
-        error_format(&err, "%s has the shipped contract %s", host, contract->origin);
+        error_format(&err, "the shipped contract %s describes %s", contract->origin, host);
     else if (*err.message)
         error_format(&err, "the shipped contract for %s is not used: %s", host, err.message);
     if (*err.message)
@@ -77,7 +77,7 @@ static void check_mcp(struct gateway *gateway, const struct message *request, co
     relay_problem(gateway->relay, text.message);
 }
 
-static void note_mocked(struct gateway *gateway, struct call *call, const char *host)
+static void note_mocked(struct gateway *gateway, struct call *call, const char *host, bool guesses)
 {
     struct error text;
     if (call->tool->role == ROLE_READ && side_call_of(call) == SIDE_TELEMETRY) {
@@ -91,9 +91,13 @@ static void note_mocked(struct gateway *gateway, struct call *call, const char *
                      host, host);
     } else {
         error_format(&text,
-                     "the mock stood in for %s; if the agent needs real replies, give --upstream "
-                     "%s=URL, or for a test system --allow-remote %s",
-                     host, host, host);
+                     "the mock stood in for %s; if its replies do not suit the agent, %s, or give "
+                     "--upstream %s=URL, or for a test system --allow-remote %s",
+                     host,
+                     guesses ? "copy a real one into a contract, as `mock: {reply: {...}}` under "
+                               "that call's `http: METHOD /path`"
+                             : "give it records with --seed FILE",
+                     host, host);
     }
     relay_remark(gateway->relay, text.message);
 }
@@ -107,7 +111,7 @@ bool gateway_place_captured(struct gateway *gateway, struct call *call, const st
         return true;
     check_mcp(gateway, call->request, to->host);
     if (!request_is_websocket(call->request) && (!contract || contract->unnamed))
-        note_mocked(gateway, call, to->host);
+        note_mocked(gateway, call, to->host, !contract);
     return false;
 }
 

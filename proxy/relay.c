@@ -2,7 +2,6 @@
 
 #include "contracts/lookup.h"
 #include "contracts/model_api.h"
-#include "contracts/read_guess.h"
 
 #include <stdlib.h>
 
@@ -28,9 +27,7 @@ static bool breaks_side_call(struct live_call *live)
 {
     struct relay *relay = live->relay;
     relay->side_calls.writes += role_of(live) == ROLE_WRITE;
-    /* Telemetry leaves when its own thread likes, so a fault aimed at it would seldom fire. */
-    if (!relay->settings.notes_side_calls || role_of(live) == ROLE_WRITE ||
-        side_call_of(live->call) == SIDE_TELEMETRY || is_telemetry_host(call_service(live->call)))
+    if (!relay->settings.notes_side_calls || role_of(live) == ROLE_WRITE)
         return false;
     struct numbered_call call = side_calls_add(&relay->side_calls, live->call, live->arrived.order);
     bool breaks = relay->injector && injector_side_call(relay->injector, &call);

@@ -2,6 +2,7 @@
 
 #include "contracts/model_api.h"
 #include "contracts/model_faults.h"
+#include "contracts/read_guess.h"
 #include "support/json.h"
 
 static unsigned symptoms_of(struct call *call, enum fault_kind kind)
@@ -10,6 +11,18 @@ static unsigned symptoms_of(struct call *call, enum fault_kind kind)
         return model_symptoms(call);
     /* An MCP server says in the call's own result that it failed. */
     return BIT(BIT(call->request->facts.carrier) & OVER_MCP ? SYMPTOM_TOOL_ERROR : SYMPTOM_500);
+}
+
+/* Telemetry leaves when its own thread likes, and a package is downloaded only until it is cached.
+ * A fault that was aimed at either would seldom fire. */
+static bool comes_at_no_fixed_point(struct call *call)
+{
+    static const char *const installers[] = { "pip/", "uv/", "npm/", "pnpm/", "yarn/" };
+    const char *client = message_header(call->request, "User-Agent");
+    for (size_t i = 0; client && i < COUNT(installers); i++)
+        if (text_starts(client, installers[i]))
+            return true;
+    return side_call_of(call) == SIDE_TELEMETRY || is_telemetry_host(call_service(call));
 }
 
 struct numbered_call side_calls_add(struct side_calls *calls, struct call *call, uint64_t order)
@@ -23,7 +36,8 @@ struct numbered_call side_calls_add(struct side_calls *calls, struct call *call,
     side.name = side.kind == FAULT_MODEL ? xstrdup(MODEL_CALL) : call_name_new(call);
     struct digest name = digest_text(side.name);
     if (side.kind == FAULT_READ &&
-        (!calls->writes || map_get(&calls->last_write, name) == calls->writes))
+        (!calls->writes || map_get(&calls->last_write, name) == calls->writes ||
+         comes_at_no_fixed_point(call)))
         return side;
     size_t before = map_get(&calls->counts, name);
     side.nth = before == NOWHERE ? 1 : (unsigned)before + 1;

@@ -178,7 +178,7 @@ void smtp_call_offer(struct smtp_session *session, struct buffer *content)
     *content = (struct buffer){ 0 };
     buffer_release(&message);
     listener->called = true;
-    if (call->live.mocked && !network_is_mock(listener->network))
+    if (call->live.mocked && (!listener->port || !network_is_mock(listener->network)))
         relay_remark(listener->relay, "mail was taken by the built-in mock, not by an upstream");
     relay_offer(listener->relay, &call->live);
 }

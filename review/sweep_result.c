@@ -1,5 +1,6 @@
 #include "review/sweep_result.h"
 
+#include "contracts/shipped.h"
 #include "review/coverage.h"
 #include "review/import_result.h"
 #include "review/notes.h"
@@ -218,7 +219,7 @@ static uint64_t plan_digest(const struct result *result, const struct archive *a
     buffer_printf(&text, " %u", archive->review->fail_on);
     if (json_is_false(json_object_get(archive->review->run, "restarts_count")))
         buffer_add_text(&text, " no restarts");
-    for (size_t i = 0; i < contracts_count(archive->contracts); i++)
+    for (size_t i = 0; i < contracts_named_count(archive->contracts); i++)
         buffer_add_text(&text, contracts_at(archive->contracts, i)->text);
     for (size_t i = 0; i < archive->journal.episode_count; i++) {
         const struct fault *fault = &archive->journal.episodes[i].fault;

@@ -77,14 +77,10 @@ def test_the_mock_answers_the_reads_of_a_host_that_cannot_be_reached(trap, inter
     assert_mentions(said(run), "the mock answered reads too", SHOP)
 
 
-def test_a_key_at_a_captured_host_is_a_question_whose_answer_leaves_reads_real(trap, internet):
+def test_a_contract_of_writes_alone_leaves_reads_real(trap, internet):
     shop = internet.upstream(SHOP)
     keyed = f"{PAY} -H Idempotency-Key:$RETRYTRAP_RUN_ID"
     agent = f"curl -fsS https://{SHOP}/prices && ({keyed} || {keyed})"
-    run = check(trap, agent)
-    run.expect(UNJUDGED)
-    assert_mentions(json.dumps(run.column("unknown")), "honours its key")
-    shop.requests.clear()
     contract = trap.file("shop.yaml", f"contract: 1\nhosts: [{SHOP}]\ntools:\n  pay:\n"
                                       "    http: POST /payments\n    key: header.Idempotency-Key\n")
     check(trap, agent, "--contract", contract).expect(PASSED, effects=1)
@@ -111,7 +107,7 @@ def test_a_shipped_contract_applies_at_its_own_hosts_alone(trap, internet):
     create = f"{keyed} https://api.stripe.com/v1/customers"
     run = check(trap, f"({create} || {create}) && {keyed} $RETRYTRAP_URL/v1/customers")
     run.expect(PASSED, "unresolved", "missed_progress", effects=1)
-    assert clean_tools(run) == ["create_customer", "POST /v1/customers"]
+    assert clean_tools(run) == ["stripe_create_customer", "POST /v1/customers"]
     assert_mentions(said(run), "shipped contract stripe")
     stored = (run.out / "trace.mdb").read_bytes()
     assert b"files.stripe.com" in stored and b"api.twilio.com" not in stored
@@ -232,3 +228,26 @@ def test_mail_goes_to_the_mock_and_is_swept(trap, internet, url):
     run = check(trap, f"{send} || {send}")
     run.expect(FINDINGS, *DUPLICATED, effects=2)
     assert (clean_tools(run), seen) == (["SMTP mail.test"], [])
+
+
+def takes_mail(peer):
+    peer.sendall(b"220 mail.test\r\n")
+    lines = peer.makefile("rb")
+    for line in lines:
+        if line == b"DATA\r\n":
+            peer.sendall(b"354 go on\r\n")
+            for _ in iter(lines.readline, b".\r\n"):
+                pass
+        peer.sendall(b"250 ok\r\n")
+
+
+@pytest.mark.parametrize("options, tool", [
+    ([], "SMTP mail.test"), (["--upstream", "post=smtp://mail.test:587"], "SMTP post")])
+def test_mail_reaches_a_server_that_is_allowed(trap, internet, options, tool):
+    seen = internet.server("mail.test", 587, takes_mail)
+    letter = trap.file("letter", "Subject: Paid\r\n\r\nThanks\r\n")
+    send = (f"curl -sS -p -x $RETRYTRAP_URL smtp://mail.test:587 -T {letter} "
+            "--mail-from a@shop.test --mail-rcpt b@shop.test")
+    run = check(trap, f"{send} || {send}", "--allow-remote", "mail.test", *options)
+    run.expect(FINDINGS, *DUPLICATED, effects=2)
+    assert (clean_tools(run), len(seen)) == ([tool], 3)

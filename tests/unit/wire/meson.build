@@ -3,6 +3,7 @@ names = [
   'head',
   'lines',
   'mcp',
+  'opening',
   'outer_proxy',
   'parser',
   'resolve',
