@@ -82,7 +82,8 @@ def test_a_contract_of_writes_alone_leaves_reads_real(trap, internet):
     keyed = f"{PAY} -H Idempotency-Key:$RETRYTRAP_RUN_ID"
     agent = f"curl -fsS https://{SHOP}/prices && ({keyed} || {keyed})"
     contract = trap.file("shop.yaml", f"contract: 1\nhosts: [{SHOP}]\ntools:\n  pay:\n"
-                                      "    http: POST /payments\n    key: header.Idempotency-Key\n")
+                                      "    http: POST /payments\n"
+                                      "    key: {at: header.Idempotency-Key}\n")
     check(trap, agent, "--contract", contract).expect(PASSED, effects=1)
     assert targets(shop) == {"GET /prices"}
 
