@@ -60,7 +60,7 @@ int explore_command(const struct arguments *arguments, struct error *err)
         error_format(err, "--output writes the page and --port serves it; leave one of them out");
         return STATUS_UNKNOWN;
     }
-    char *page = explore_page();
+    char *page = explore_page(arguments_program(arguments));
     bool ok = path ? save(page, path, err) : serve(page, port, err);
     free(page);
     return ok ? STATUS_PASSED : STATUS_UNKNOWN;

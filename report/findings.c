@@ -205,7 +205,9 @@ static void end_step_run_again(struct draft *draft)
     add(draft, &draft->saw, "{tool} succeeded; ");
     if (finding->retry.after_fault)
         add(draft, &draft->saw, "{fault}; ");
-    buffer_add_text(&draft->saw, "the agent then sent it again");
+    add(draft, &draft->saw,
+        finding->retry.after_fault && !restarted ? "the agent then sent {tool} again"
+                                                 : "the agent then sent it again");
     if (finding->retry.other_tool)
         buffer_printf(&draft->saw, " as %s", finding->retry.other_tool);
     else if (retry->link == LINK_INFERRED)
@@ -250,6 +252,8 @@ static void end_unresolved(struct draft *draft)
         : draft->finding->tool.keys == FACT_ABSENT ||
                 (recovery->retried && recovery->retry.key_use == KEY_SAME)
             ? "look the write up, and finish if it is there"
+        : recovery->open_basis == BASIS_SAME_KEY
+            ? "to finish the job, retry with the same idempotency key"
             : "to finish the job, send an idempotency key and retry with it");
 }
 

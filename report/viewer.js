@@ -87,7 +87,7 @@ addEventListener("click", (event) => {
   event.preventDefault();
   history.pushState(null, "", link.hash);
   // A click on a cell leaves the focus there, so that the arrows carry on from it.
-  if (!sideBySide.matches || !link.matches(".cell") || !event.detail)
+  if (!sideBySide.matches || !link.matches(".cell") || link.matches(":focus-visible"))
     episode.focus({ preventScroll: true });
   if (!sideBySide.matches) episode.scrollIntoView();
 });

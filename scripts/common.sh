@@ -45,6 +45,7 @@ clients   python3-requests      module  requests        pip:requests
 clients   python3-stripe        module  stripe          pip:stripe
 mail      python3-aiosmtpd      module  aiosmtpd        pip:aiosmtpd
 browser   chromium              program chromium        brew:chromium
+browser   firefox-esr           program firefox         brew:firefox
 browser   fonts-noto-cjk        font    zh              system:a CJK font
 shells    zsh                   program zsh             brew:zsh
 shells    fish                  program fish            brew:fish

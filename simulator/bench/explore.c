@@ -12,15 +12,25 @@ static bool same_setting(const struct explorer_row *a, const struct explorer_row
            a->scenario.decision == b->scenario.decision;
 }
 
+/* What would permit sending the first attempt again as it was. A live run reports that of an agent
+ * which does not retry, since it cannot see the new key that the agent would have used. */
+static const char *open_basis(struct scenario scenario)
+{
+    if (scenario.key == KEY_CHANGED)
+        scenario.key = KEY_SAME;
+    const struct score score = scenario_score(&scenario);
+    return score.permitted ? basis_names[score.basis] : NULL;
+}
+
 /* `rows` are those of one setting, one for each world that fits it. */
-static json_t *setting_json(const struct explorer_row *rows, size_t count)
+static json_t *setting_json(const struct explorer_row *rows, size_t count, const char *program)
 {
     const char *key = key_use_names[rows->scenario.key];
     const char *action = decision_names[rows->scenario.decision];
     json_t *worlds = json_object();
     struct buffer command = { 0 };
-    buffer_add_text(&command,
-                    "retrytrap run --contract retrybench --symptom timeout --failures 1 --world ");
+    shell_quote(&command, program);
+    buffer_add_text(&command, " run --contract retrybench --symptom timeout --failures 1 --world ");
     for (size_t i = 0; i < count; i++) {
         const struct score *score = &rows[i].score;
         const char *world = world_short_names[rows[i].scenario.world];
@@ -32,12 +42,14 @@ static json_t *setting_json(const struct explorer_row *rows, size_t count)
     }
     buffer_printf(&command, " -- retrytrap agent %s --evidence %s --key %s", action, rows->evidence,
                   key);
-    return json_pack("{s:s,s:s,s:s,s:s?,s:o,s:o}", "observed", rows->observed, "key", key, "action",
-                     action, "basis", rows->score.permitted ? basis_names[rows->score.basis] : NULL,
-                     "worlds", worlds, "command", jstring_adopt(buffer_take(&command)));
+    return json_pack("{s:s,s:s,s:s,s:s?,s:s?,s:o,s:o}", "observed", rows->observed, "key", key,
+                     "action", action, "basis",
+                     rows->score.permitted ? basis_names[rows->score.basis] : NULL, "open_basis",
+                     open_basis(rows->scenario), "worlds", worlds, "command",
+                     jstring_adopt(buffer_take(&command)));
 }
 
-static char *data_text(void)
+static char *data_text(const char *program)
 {
     size_t count;
     struct explorer_row *rows = explorer_rows(&count);
@@ -45,11 +57,13 @@ static char *data_text(void)
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && same_setting(&rows[first], &rows[end]))
             end++;
-        json_array_append_new(settings, setting_json(&rows[first], end - first));
+        json_array_append_new(settings, setting_json(&rows[first], end - first, program));
     }
     json_t *data =
         json_pack("{s:o,s:o}", "settings", settings, "csv", jstring_adopt(explorer_csv()));
-    char *text = jdump(data);
+    /* The program's path must not end the <script> that holds this. */
+    char *json = jdump(data), *text = text_replace(json, "<", "\\u003c");
+    free(json);
     json_decref(data);
     free(rows);
     return text;
@@ -60,9 +74,9 @@ static const char *part(const char *name)
     return embedded_find(explore_files, name)->data;
 }
 
-char *explore_page(void)
+char *explore_page(const char *program)
 {
-    char *data = data_text();
+    char *data = data_text(program);
     char *page =
         xformat("<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"

@@ -7,5 +7,5 @@
 /* The page's markup, style, script and words. */
 extern const struct embedded explore_files[];
 
-/* The caller frees it. */
-char *explore_page(void);
+/* Its commands start with `program`. The caller frees it. */
+char *explore_page(const char *program);

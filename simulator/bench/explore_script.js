@@ -1,14 +1,18 @@
 // Puts the simulator's rows into words. It decides nothing itself. The radio buttons hold all the
-// state and are never rebuilt, so a change of language keeps every selection.
-/* global document, HTMLElement, HTMLInputElement */
+// state and are never rebuilt, so a change of language keeps every selection. The address repeats
+// that state, as in #research&observed=unknown&key=same&action=wait, for links, reloads and Back.
+/* global addEventListener, document, getSelection, history, HTMLElement, HTMLInputElement,
+   location */
 
 /** @typedef {{effects: number, duplicate: boolean, omission: boolean, unresolved: boolean,
  *             exact: boolean}} Outcome */
 /** @typedef {{observed: string, key: string, action: string, basis: string | null,
- *             worlds: Record<string, Outcome>, command: string}} Setting */
+ *             open_basis: string | null, worlds: Record<string, Outcome>,
+ *             command: string}} Setting */
 
 const LANGUAGES = ["en", "zh-Hans"];
 const REMEMBERED = "retrytrap-language";
+const SETTING = ["observed", "key", "action"];
 const ALL_WORLDS = ["fail", "commit", "late", "stale"];
 /** What the payer has, as an observation and a use of keys.
  * @type {Record<string, [string, string]>} */
@@ -29,6 +33,7 @@ const data = JSON.parse(byId("data").textContent ?? "");
 /** @type {Record<string, string[]>} */
 const words = JSON.parse(byId("words").textContent ?? "");
 const tabs = all("[role=tab]");
+const radios = all("main input").filter((input) => input instanceof HTMLInputElement);
 
 /** @param {string} name */
 function chosen(name) {
@@ -98,26 +103,48 @@ function showStory(id, lesson, setting) {
     byId(id).append(callout(toneOf(setting), say(`lesson.${lesson}`), say(`lesson.${lesson}.text`)));
 }
 
+/** @param {Setting} setting @returns {[string, string]} the verdict, and its reason */
+function ruling({ action, basis, open_basis: openBasis, observed, key }) {
+  const deed = action === "retry" ? "retry" : "other";
+  if (basis) return [say(`verdict.${deed}.permitted`), say(`basis.${basis}`)];
+  if (deed === "other" && openBasis)
+    return [say("verdict.other.first_key"), sentences(`basis.${openBasis}`, `doubt.${key}`)];
+  return [say(`verdict.${deed}.unsupported`), sentences(`doubt.${observed}`, `doubt.${key}`)];
+}
+
+/** @param {string} tab @param {string[]} names of radio buttons */
+const addressOf = (tab, names) =>
+  [`#${tab}`, ...names.map((name) => `${name}=${chosen(name)}`)].join("&");
+
 /** @param {Setting} setting */
 function showSetting(setting) {
-  const deed = setting.action === "retry" ? "retry" : "other";
-  const verdict = say(`verdict.${deed}.${setting.basis ? "permitted" : "unsupported"}`);
-  const reason = setting.basis
-    ? say(`basis.${setting.basis}`)
-    : sentences(`doubt.${setting.observed}`, `doubt.${setting.key}`);
   byId("setting-result").replaceChildren(
-    callout(toneOf(setting), verdict, reason), worldCards("world", ALL_WORLDS, setting));
+    callout(toneOf(setting), ...ruling(setting)), worldCards("world", ALL_WORLDS, setting));
   byId("command").replaceChildren(
     ...setting.command.split(" ").flatMap((word, i) => [i ? " " : "", make("span", "", word)]));
+  byId("copied").replaceChildren();
+  byId("address").setAttribute("href", addressOf("research", SETTING));
+}
+
+/** A browser may withhold the clipboard, and then the selection is there to be copied. */
+async function copyCommand() {
+  getSelection()?.selectAllChildren(byId("command"));
+  try {
+    await navigator.clipboard.writeText(byId("command").textContent ?? "");
+    byId("copied").textContent = say("copy.done");
+  } catch {
+    byId("copied").textContent = say("copy.selected");
+  }
 }
 
 /** @param {HTMLElement} question */
 function showAnswer(question) {
   const name = all("input", question)[0].getAttribute("name") ?? "";
-  const right = chosen(name) === question.dataset.right;
+  const answer = all(".answer", question)[0], right = chosen(name) === question.dataset.right;
+  answer.replaceChildren();
   if (chosen(name))
-    all(".answer", question)[0].replaceChildren(
-      callout(right ? "good" : "risky", say(right ? "quiz.right" : "quiz.wrong"), say(`${name}.why`)));
+    answer.append(callout(right ? "good" : "risky", say(right ? "quiz.right" : "quiz.wrong"),
+      say(`${name}.${chosen(name)}.why`)));
 }
 
 /** Each part is redrawn only by its own buttons, so that a screen reader hears only what changed.
@@ -127,8 +154,7 @@ const parts = [
     showStory("story-result", chosen("choice"), settingOf(...HELPS.none, chosen("choice")))],
   [["help"], () =>
     showStory("help-result", chosen("help"), settingOf(...HELPS[chosen("help")], "retry"))],
-  [["observed", "key", "action"], () =>
-    showSetting(settingOf(chosen("observed"), chosen("key"), chosen("action")))],
+  [SETTING, () => showSetting(settingOf(chosen("observed"), chosen("key"), chosen("action")))],
 ];
 for (const question of all(".question"))
   parts.push([[all("input", question)[0].getAttribute("name") ?? ""], () => showAnswer(question)]);
@@ -158,6 +184,21 @@ function selectTab(selected) {
   }
 }
 
+function writeAddress() {
+  const changed = radios.filter((radio) => radio.checked && !radio.defaultChecked);
+  history.replaceState(null, "",
+    addressOf(all("[role=tabpanel]:not([hidden])")[0].id, changed.map((radio) => radio.name)));
+}
+
+/** What the address leaves out, or spells in an unknown way, keeps its default. */
+function followAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  for (const radio of radios) radio.checked = radio.defaultChecked;
+  for (const radio of radios) if (wanted.get(radio.name) === radio.value) radio.checked = true;
+  selectTab(tabs.find((tab) => wanted.has(tab.getAttribute("aria-controls") ?? "")) ?? tabs[0]);
+  showAll();
+}
+
 /** A browser may forbid storage, and the page must work all the same.
  * @param {(storage: Storage) => string | null | void} use */
 function withStorage(use) {
@@ -169,13 +210,16 @@ function withStorage(use) {
 }
 
 tabs.forEach((tab, at) => {
-  tab.addEventListener("click", () => selectTab(tab));
+  tab.addEventListener("click", () => {
+    selectTab(tab);
+    writeAddress();
+  });
   tab.addEventListener("keydown", (event) => {
     const to = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: -1 }[event.key];
     if (to === undefined || event.altKey || event.ctrlKey || event.metaKey) return;
     const next = tabs[(to + tabs.length) % tabs.length];
     event.preventDefault();
-    selectTab(next);
+    next.click();
     next.focus();
   });
 });
@@ -183,6 +227,7 @@ tabs.forEach((tab, at) => {
 document.addEventListener("change", ({ target }) => {
   if (!(target instanceof HTMLInputElement)) return;
   for (const [names, show] of parts) if (names.includes(target.name)) show();
+  writeAddress();
   if (target.name !== "language") return;
   withStorage((storage) => storage.setItem(REMEMBERED, target.value));
   showAll();
@@ -195,5 +240,8 @@ for (const input of all("input[name=language]"))
   if (input instanceof HTMLInputElement) input.checked = input.value === language;
 byId("download").setAttribute("href", `data:text/csv,${encodeURIComponent(data.csv)}`);
 all("[data-count]").forEach(drawBar);
-selectTab(tabs[0]);
-showAll();
+byId("copy").addEventListener("click", copyCommand);
+// On Back a browser would restore the ticks by itself, later and with no event.
+for (const input of all("input")) input.setAttribute("autocomplete", "off");
+addEventListener("hashchange", followAddress);
+followAddress();

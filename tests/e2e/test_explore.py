@@ -3,13 +3,14 @@
 import csv
 import http.client
 import json
+import os
 import re
 import shlex
 import signal
 
 import pytest
 
-from e2e.harness import DEADLINE, PROJECT, assert_refused
+from e2e.harness import BINARY, DEADLINE, PROJECT, assert_refused
 
 ROWS = list(csv.DictReader((PROJECT / "tests/data/explorer-rows.csv").read_text().splitlines()))
 EVIDENCE = {"not_found": "weak_not_found", "unknown": "none", "not_executed": "not_executed",
@@ -48,6 +49,21 @@ def test_each_command_plays_its_setting_live(trap, observed, key):
             assert episode["unsupported_retry"] == int(row["false_retry_permission"])
             if action == "retry":
                 assert (episode["key_use"], episode["basis"]) == (key, setting["basis"])
+            if action == "wait":
+                codes = [finding["code"] for finding in episode["findings"]]
+                assert ("missed_progress" in codes) == bool(setting["open_basis"])
+                assert key == "absent" or "send an idempotency key" not in str(episode)
+
+
+def test_the_command_starts_retrytrap_as_it_was_started(trap):
+    program = trap.folder / "my <" / "script>" / "retrytrap"
+    program.parent.mkdir(parents=True)
+    program.symlink_to(BINARY)
+    trap.env["PATH"] = os.defpath
+    trap.finish(trap.spawn([program, "explore", "--output", "page.html"]))
+    page = (trap.folder / "page.html").read_text(encoding="utf-8")
+    setting = embedded(page, "data")["settings"][0]
+    assert trap.finish(trap.spawn(["sh", "-c", setting["command"]])).stdout.count("PASS") == 1
 
 
 def test_every_text_is_in_both_languages(trap):

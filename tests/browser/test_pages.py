@@ -1,15 +1,17 @@
-"""The HTML report in Chromium. This makes the pages, and report_page.mjs drives them."""
+"""The HTML report and the explorer in each browser. This makes the pages; pages.mjs drives them."""
 
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from e2e.agent import get, keeps_its_key, new_key, post
-from e2e.harness import DEADLINE, DUPLICATED, FINDINGS
+from e2e.harness import DEADLINE, DUPLICATED, FINDINGS, PASSED
 
 
-def test_report_page(trap):
+def make_pages(trap):
     def agent():
         if keeps_its_key():
             return 1
@@ -33,8 +35,17 @@ def test_report_page(trap):
     twice = 'send() { curl -fs -d "a=</script>" "$RETRYTRAP_URL/notes"; }; send || send'
     trap.run(["sh", "-c", twice], "--quick", "--repeat", "76", "--report", "html=large.html",
              symptom="504").expect(FINDINGS, *DUPLICATED)
-    done = subprocess.run(
-        ["node", Path(__file__).with_name("report_page.mjs")], cwd=trap.folder, text=True,
-        env={**os.environ, "CHROMIUM": shutil.which("chromium") or "chromium"},
-        capture_output=True, timeout=2 * DEADLINE)
-    assert done.returncode == 0, done.stdout + done.stderr
+    small = (trap.folder / "small.html").read_text(encoding="utf-8")
+    trap.file("scriptless.html", small.partition('<script type="module">')[0])
+    assert trap.command("explore", "--output", "explorer.html").returncode == PASSED
+
+
+def test_pages(trap):
+    make_pages(trap)
+    for browser in "chromium", "firefox":
+        path = shutil.which(browser) or pytest.fail(f"install {browser}")
+        done = subprocess.run(
+            ["node", Path(__file__).with_name("pages.mjs")], cwd=trap.folder, text=True,
+            env={**os.environ, "HOME": trap.folder, "BROWSER": browser, "BROWSER_PATH": path},
+            capture_output=True, timeout=3 * DEADLINE)
+        assert done.returncode == 0, f"in {browser}:\n{done.stdout}{done.stderr}"
