@@ -168,7 +168,13 @@ static void put_command(const struct style *style, const struct command *command
     for (const struct option_row *row = option_rows; row->name; row++) {
         if (!option_applies(row, command))
             continue;
-        if (!count++)
+        const char *heading = option_heading(command, row);
+        if (heading) {
+            char *line = xformat("%s:", heading);
+            style->paragraph(line);
+            free(line);
+        }
+        if (!count++ || heading)
             style->list("Option");
         char *label = option_label(row),
              *help = xformat("%s%s", row->help, row->flags & OPTION_REPEATS ? "; may repeat" : "");

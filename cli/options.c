@@ -13,7 +13,7 @@ static void print_wrapped(FILE *file, int used, int column, const char *text)
 {
     for (int gap = 0; *text; gap = 1) {
         int len = (int)strcspn(text, " ");
-        if (used > column && used + gap + len > HELP_WIDTH) {
+        if (used > column && (!gap || used + gap + len > HELP_WIDTH)) {
             fputc('\n', file);
             used = gap = 0;
         }
@@ -91,6 +91,24 @@ bool command_is_first_of_name(const struct command *command)
     return first == command;
 }
 
+static const char *title_before(const struct heading *heading, const char *name)
+{
+    while (heading->first && !text_equal(heading->first, name))
+        heading++;
+    return heading->title;
+}
+
+const char *option_heading(const struct command *command, const struct option_row *row)
+{
+    return command_sweeps(command) ? title_before(sweep_headings, row->name) : NULL;
+}
+
+static void print_heading(FILE *file, const char *title)
+{
+    if (title)
+        fprintf(file, "\n%s:\n", title);
+}
+
 /* A group takes one line, which names its subcommands. */
 static void print_command(FILE *file, const struct command *command)
 {
@@ -119,11 +137,13 @@ void print_group_help(FILE *file, const char *group)
 static void print_commands(FILE *file)
 {
     fputs("retrytrap finds out whether an agent duplicates or loses work when a call\n"
-          "fails, or its job is run again.\n\nusage: retrytrap COMMAND [OPTIONS]\n\n",
+          "fails, or its job is run again.\n\nusage: retrytrap COMMAND [OPTIONS]\n",
           file);
-    for (const struct command *command = commands; command->name; command++)
+    for (const struct command *command = commands; command->name; command++) {
+        print_heading(file, title_before(command_headings, command->name));
         if (command_is_first_of_name(command))
             print_command(file, command);
+    }
     fputs(
         "\nTry:  retrytrap check -- curl -fsS -m 1 --retry 2 -d title=Hello {url}/issues\n"
         "`retrytrap COMMAND --help` lists a command's options; `retrytrap --version`\n"
@@ -162,11 +182,17 @@ void print_help(FILE *file, const struct command *command)
     fprintf(file, "usage: %s\n\n", usage);
     print_wrapped(file, 0, 0, sentence);
     fputc('\n', file);
+    if (command_sweeps(command))
+        fprintf(file,
+                "No option is required. Have the agent call its tools at $RETRYTRAP_URL, where a\n"
+                "built-in mock answers:\n\n    retrytrap %s -- python3 agent.py\n",
+                command->name);
     free(usage);
     free(sentence);
     for (const struct option_row *row = option_rows; row->name; row++) {
         if (!option_applies(row, command))
             continue;
+        print_heading(file, option_heading(command, row));
         char *label = option_label(row);
         print_wrapped(file, fprintf(file, "  %s ", label), OPTION_COLUMN, row->help);
         free(label);

@@ -40,6 +40,13 @@ struct option_row {
 extern const struct command commands[];
 extern const struct option_row option_rows[];
 
+/* A heading stands over the rows from the one named `first` to the next heading. The commands have
+ * them, and so do the options of `run` and `check`. Each list ends in a row whose first is NULL. */
+struct heading {
+    const char *first, *title;
+};
+extern const struct heading command_headings[], sweep_headings[];
+
 /* `check` is `run` with these defaults. It ends in a row whose name is NULL. */
 extern const struct option_default {
     const char *name, *value;
@@ -61,6 +68,8 @@ const struct option_row *option_find(const struct command *command, const char *
 char *command_usage(const struct command *command);
 char *command_sentence(const struct command *command);
 char *option_label(const struct option_row *row);
+/* The title that goes before this one of the command's options, or NULL. */
+const char *option_heading(const struct command *command, const struct option_row *row);
 /* For a command, or with NULL for the program. */
 void print_help(FILE *file, const struct command *command);
 

@@ -120,7 +120,8 @@ static void put_grids(FILE *file, const struct outline *outline)
            "<p class=\"soft\">A row is what happened, or to which call; a column is what the agent "
            "saw; and %s. Amber marks a finding that did no harm this time, such as a lucky retry. "
            "An <i>exact</i> episode made each write once and finished; one with an <i>omission</i> "
-           "left a write undone, whether or not it said so.</p></section>\n",
+           "left a write undone, whether or not it said so, as it must where every attempt is "
+           "made to fail.</p></section>\n",
            outline->legend);
 }
 

@@ -29,6 +29,20 @@ def test_help_manual_and_completion_agree(trap):
         assert offered(trap, *name.split(), "--") == [*flags, "--help"]
 
 
+def test_help_starts_with_what_a_newcomer_needs(trap):
+    def groups(*words):
+        found = re.findall(r"^(\w.*):\n((?:  .*\n)+)", trap.command(*words).stdout, re.M)
+        return [(title, re.findall(r"^  (\S+)", rows, re.M)) for title, rows in found]
+
+    commands = groups("--help")
+    assert commands[0] == ("Start here", ["check", "detect", "report", "demo"])
+    assert commands[-1][0] == "Helpers" and "complete" in commands[-1][1]
+    options = groups("check", "--help")
+    assert options[0] == ("Often needed", ["--upstream", "--reset", "--contract", "--dry-run",
+                                           "--max-model-calls", "--report"])
+    assert (len(commands), len(options)) == (5, 8), "a heading has lost its first row"
+
+
 def offered(trap, *words):
     done = trap.command("complete", "--", *words)
     assert done.returncode == PASSED
