@@ -5,6 +5,7 @@
 #include "commands/loop.h"
 #include "commands/run/resume.h"
 #include "commands/run/sweep.h"
+#include "proxy/capture.h"
 #include "report/json_report.h"
 #include "report/text.h"
 
@@ -49,9 +50,20 @@ static void interrupt(void *context)
     sweep_interrupt(running->sweep);
 }
 
-static bool sweep_to_end(struct loop *loop, const struct run_settings *settings, bool *interrupted,
+static void check_capture(struct run_settings *settings)
+{
+    struct error why;
+    if (!settings->network->captures || capture_possible(&why))
+        return;
+    char *warning = run_forgo_capture(settings, why.message);
+    fprintf(stderr, "warning: %s\n", warning);
+    free(warning);
+}
+
+static bool sweep_to_end(struct loop *loop, struct run_settings *settings, bool *interrupted,
                          struct error *err)
 {
+    check_capture(settings);
     const struct sweep_watcher watcher = { show_progress, loop_stop, loop };
     struct sweep *sweep = sweep_start(loop->base, loop->supervisor, settings, watcher, err);
     if (!sweep)

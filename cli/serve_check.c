@@ -126,6 +126,10 @@ static bool hand_out_plan(struct loop *loop, struct run_settings *settings,
                           struct error *err)
 {
     struct error later;
+    char *warning = run_forgo_capture(settings, "retrytrap does not start the test's process");
+    if (warning)
+        fprintf(stderr, "warning: %s\n", warning);
+    free(warning);
     struct plan_server *plan =
         plan_server_new(loop->base, loop->supervisor, settings, loop_stop, loop, err);
     if (!plan)

@@ -3,6 +3,9 @@
 #include "preload/library.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -14,19 +17,52 @@ static bool own_address(int fd, struct sockaddr_storage *address)
     return __extension__ getsockname(fd, (struct sockaddr *)address, &len) == 0;
 }
 
+/* A captured connection ends at retrytrap, whatever address was asked for. Unlike getpeername, this
+ * answers during the handshake too. */
+static void correct_peer(int fd, struct sockaddr_storage *address)
+{
+    bool is_ipv4 = address->ss_family == AF_INET;
+    socklen_t len = is_ipv4 ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
+    if (is_ipv4 || address->ss_family == AF_INET6)
+        getsockopt(fd, SOL_SOCKET, SO_PEERNAME, address, &len);
+}
+
+static bool is_connecting(int fd)
+{
+    struct tcp_info info;
+    socklen_t len = sizeof(info);
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &len) == 0 && info.tcpi_state != TCP_CLOSE;
+}
+
+/* A signal may come while the call waits for retrytrap, before it has begun. A program takes EINTR
+ * to mean that the handshake goes on, so such a call is made again. */
+static bool was_cut_short(int fd, const struct sockaddr *address)
+{
+    if (errno != EINTR)
+        return false;
+    bool is_ip = address->sa_family == AF_INET || address->sa_family == AF_INET6;
+    bool again = is_ip ? !is_connecting(fd) : (fcntl(fd, F_GETFL) & O_NONBLOCK) != 0;
+    errno = EINTR;
+    return again;
+}
+
 /* Under another name, since glibc declares an address as a union of all its kinds. */
 EXPORTED int noted_connect(int fd, const struct sockaddr *address,
                            socklen_t len) __asm__("connect");
 
 int noted_connect(int fd, const struct sockaddr *address, socklen_t len)
 {
-    int result = ((__typeof__(&noted_connect))(void (*)(void))NEXT(connect))(fd, address, len);
+    int result;
+    do
+        result = ((__typeof__(&noted_connect))(void (*)(void))NEXT(connect))(fd, address, len);
+    while (result != 0 && was_cut_short(fd, address));
     int saved = errno;
     struct clock_note note = { .kind = NOTE_CONNECTS };
     bool tried = result == 0 || errno == EINPROGRESS || errno == ECONNREFUSED || errno == EINTR;
     if (!clock_page || !tried || len > sizeof(note.address))
         return result;
     memcpy(&note.address, address, len);
+    correct_peer(fd, &note.address);
     own_address(fd, &note.from);
     clock_note(&note);
     errno = saved;

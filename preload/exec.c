@@ -1,10 +1,13 @@
 /* Keeps the library in every program that the agent starts, also one that is given an environment
- * of its own, as MCP clients give their servers. */
+ * of its own, as MCP clients give their servers. Where connections are captured, the
+ * variables that make it trust retrytrap's CA are kept too. */
+#include "preload/capture_shared.h"
 #include "preload/clock.h"
 #include "preload/library.h"
 
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <string.h>
@@ -28,9 +31,30 @@ static __typeof__(&execve) real_exec(bool search)
     return search ? NEXT(execvpe) : NEXT(execve);
 }
 
+static char *kept_variables[CAPTURE_VARIABLES_COUNT];
+static size_t kept_count;
+
+static void read_kept_variables(void)
+{
+    static char text[CAPTURE_VARIABLES_SIZE + 1];
+    char path[256];
+    int fd = library_sibling(CAPTURE_VARIABLES_FILE, path, sizeof(path))
+                 ? open(path, O_RDONLY | O_CLOEXEC)
+                 : -1;
+    if (fd < 0)
+        return;
+    ssize_t len = read(fd, text, CAPTURE_VARIABLES_SIZE);
+    close(fd);
+    for (ssize_t at = 0; at < len && kept_count < CAPTURE_VARIABLES_COUNT;
+         at += (ssize_t)strlen(text + at) + 1)
+        kept_variables[kept_count++] = text + at;
+}
+
 __attribute__((constructor)) static void prepare(void)
 {
-    library_path();
+    int saved = errno;
+    read_kept_variables();
+    errno = saved;
     real_exec(false);
     real_exec(true);
 }
@@ -56,6 +80,14 @@ static bool is_preload(const char *entry)
     return strncmp(entry, PRELOAD, strlen(PRELOAD)) == 0;
 }
 
+static bool has_name_of(char *const *entries, size_t count, const char *entry)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(entries[i], entry, strcspn(entry, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
 static int start_preloaded(const struct start *start, char *const *environment)
 {
     const char *own = library_path(), *others = "";
@@ -64,14 +96,19 @@ static int start_preloaded(const struct start *start, char *const *environment)
         if (is_preload(environment[count]))
             others = environment[count] + strlen(PRELOAD);
     /* Once the episode is over its folder is gone, and the loader would complain. */
-    if (strstr(others, own) || access(own, R_OK) != 0)
+    if (access(own, R_OK) != 0)
         return start_with(start, environment);
-    char **entries = alloca((count + 2) * sizeof(*entries));
+    char **entries = alloca((count + kept_count + 2) * sizeof(*entries));
     char *preload = alloca(sizeof(PRELOAD ":") + strlen(others) + strlen(own));
-    stpcpy(stpcpy(stpcpy(stpcpy(preload, PRELOAD), others), *others ? ":" : ""), own);
+    char *end = stpcpy(stpcpy(preload, PRELOAD), others);
+    if (!strstr(others, own))
+        stpcpy(stpcpy(end, *others ? ":" : ""), own);
     for (size_t i = 0; i < count; i++)
         if (!is_preload(environment[i]))
             entries[kept++] = environment[i];
+    for (size_t i = 0; i < kept_count; i++)
+        if (!has_name_of(environment, count, kept_variables[i]))
+            entries[kept++] = kept_variables[i];
     entries[kept++] = preload;
     entries[kept] = NULL;
     return start_with(start, entries);

@@ -1,7 +1,8 @@
 # The library that is preloaded into agents. It uses libc alone, and is never sanitised or
 # fortified: it defines the functions that those would replace.
 preload_library = shared_module('preload',
-  files('clock_notes.c', 'clock_page.c', 'clock_read.c', 'clock_wait.c', 'exec.c', 'library.c'),
+  files('clock_notes.c', 'clock_page.c', 'clock_read.c', 'clock_wait.c', 'exec.c', 'library.c',
+    'names.c', 'roots.c'),
   name_prefix: '',
   include_directories: root,
   c_args: ['-D_GNU_SOURCE', '-U_FORTIFY_SOURCE', '-fno-sanitize=all', '-ftls-model=initial-exec'],

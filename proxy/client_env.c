@@ -44,7 +44,17 @@ static void set_node_options(struct setter to, const struct network *network,
         buffer_printf(&hosts, "%s%s", i ? "," : "", network->hosts[i].name);
     set_buffer(to, "NODE_OPTIONS", &options);
     set_buffer(to, "RETRYTRAP_HOSTS", &hosts);
-    to.set(to.context, "RETRYTRAP_OTHER_HOSTS", other_hosts);
+    to.set(to.context, "RETRYTRAP_OTHER_HOSTS", network->captures ? NULL : other_hosts);
+}
+
+static void add_java_trust(struct buffer *options, const char *folder)
+{
+    char quote = strchr(folder, '"') ? '\'' : '"';
+    buffer_printf(options,
+                  "%s-Djavax.net.ssl.trustStore=%c%s/" TRUST_JAVA "%c"
+                  " -Djavax.net.ssl.trustStoreType=JKS"
+                  " -Djavax.net.ssl.trustStorePassword=" TRUST_JAVA_PASSWORD,
+                  options->len ? " " : "", quote, folder, quote);
 }
 
 /* Of two values for a property, Java takes the last. */
@@ -56,14 +66,8 @@ static void set_java_options(struct setter to, const struct network *network, in
                   "%s%s-Dhttp.proxyHost=%s -Dhttp.proxyPort=%d -Dhttps.proxyHost=%s "
                   "-Dhttps.proxyPort=%d -Dhttp.nonProxyHosts=",
                   own ? own : "", own ? " " : "", address, port, address, port);
-    if (!own || !strstr(own, "-Djavax.net.ssl.trustStore=")) {
-        char quote = strchr(network->folder.path, '"') ? '\'' : '"';
-        buffer_printf(&options,
-                      " -Djavax.net.ssl.trustStore=%c%s/" TRUST_JAVA "%c"
-                      " -Djavax.net.ssl.trustStoreType=JKS"
-                      " -Djavax.net.ssl.trustStorePassword=" TRUST_JAVA_PASSWORD,
-                      quote, network->folder.path, quote);
-    }
+    if (!own || !strstr(own, "-Djavax.net.ssl.trustStore="))
+        add_java_trust(&options, network->folder.path);
     set_buffer(to, "JAVA_TOOL_OPTIONS", &options);
 }
 
@@ -75,6 +79,14 @@ void client_env_trust(const struct network *network, variable_setter *set, void 
     for (const char *const *name = bundle_variables; network->trust == TRUST_BY_ALL && *name;
          name++)
         set_file(to, *name, network->folder.path, TRUST_BUNDLE);
+}
+
+void client_env_trust_all(const struct network *network, variable_setter *set, void *context)
+{
+    struct buffer options = { 0 };
+    client_env_trust(network, set, context);
+    add_java_trust(&options, network->folder.path);
+    set_buffer((struct setter){ set, context }, "JAVA_TOOL_OPTIONS", &options);
 }
 
 void client_env_use_proxy(const struct network *network, const char *url, int port,

@@ -12,6 +12,8 @@ void client_env_use_proxy(const struct network *network, const char *url, int po
                           const char *other_hosts, variable_setter *set, void *context);
 /* Has the clients that network->trust names trust its CA, with no proxy. */
 void client_env_trust(const struct network *network, variable_setter *set, void *context);
+/* The same with Java, for a program that has none of the user's variables. */
+void client_env_trust_all(const struct network *network, variable_setter *set, void *context);
 /* Keeps a proxy that the agent inherits from swallowing its calls to our listeners. */
 void client_env_bypass_outer_proxy(const struct network *network, variable_setter *set,
                                    void *context);

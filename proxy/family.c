@@ -1,18 +1,20 @@
 #include "proxy/family.h"
 
+#include "support/digest.h"
 #include "support/file.h"
 #include "support/text.h"
 
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define PROC_FILE_CAP ((size_t)64 << 20)
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum { STAT_NAME = 2, STAT_STATE = 3, STAT_START_CODE = 26 };
+enum { STAT_NAME = 2, STAT_STATE = 3 };
 
 /* Empty if it cannot be read. */
 static struct buffer proc_file(pid_t process, const char *name)
@@ -110,25 +112,57 @@ static bool add_tree(struct relatives *relatives, pid_t process)
     return spent;
 }
 
-static void consider_orphan(struct relatives *relatives, const struct family *family, pid_t orphan)
+#ifdef RLIMIT_LOCKS
+
+struct marking marking_begin(void)
 {
-    /* In the middle of exec or exit a process shows neither code nor environment. */
-    struct buffer stat = proc_file(orphan, "stat");
-    bool has_code = strtoull(stat_field(&stat, STAT_START_CODE), NULL, 10) != 0;
-    char **environment = proc_words(orphan, "environ");
-    buffer_release(&stat);
-    if (!environment && has_code) {
-        stat = proc_file(orphan, "stat");
-        has_code = strtoull(stat_field(&stat, STAT_START_CODE), NULL, 10) != 0;
-        buffer_release(&stat);
-        environment = proc_words(orphan, "environ");
-    }
-    if (getpgid(orphan) == family->leader ||
-        (environment && word_index((const char *const *)environment, family->mark) >= 0))
-        add_tree(relatives, orphan);
-    else
-        relatives->changing |= !environment && !has_code;
-    words_free(environment);
+    struct rlimit limit = { 0 };
+    char digits[16];
+    random_hex(digits, sizeof(digits) - 1);
+    if (getrlimit(RLIMIT_LOCKS, &limit) != 0 || !limit.rlim_max)
+        return (struct marking){ 0 };
+    struct marking marking = { strtoull(digits, NULL, 16) % limit.rlim_max, limit.rlim_cur };
+    limit.rlim_cur = marking.mark;
+    return marking.mark && setrlimit(RLIMIT_LOCKS, &limit) == 0 ? marking : (struct marking){ 0 };
+}
+
+void marking_end(struct marking marking)
+{
+    struct rlimit limit;
+    if (!marking.mark || getrlimit(RLIMIT_LOCKS, &limit) != 0)
+        return;
+    limit.rlim_cur = marking.limit_before;
+    setrlimit(RLIMIT_LOCKS, &limit);
+}
+
+#else
+
+struct marking marking_begin(void)
+{
+    return (struct marking){ 0 };
+}
+
+void marking_end(struct marking marking)
+{
+    (void)marking;
+}
+
+#endif
+
+static bool has_mark(pid_t process, uint64_t mark)
+{
+    static const char label[] = "\nMax file locks";
+    struct buffer limits = proc_file(process, "limits");
+    const char *line = strstr(buffer_text(&limits), label);
+    bool has = mark && line && strtoull(line + strlen(label), NULL, 10) == mark;
+    buffer_release(&limits);
+    return has;
+}
+
+static bool is_orphan_of(const struct family *family, pid_t child)
+{
+    return !family->was_started(family->context, child) &&
+           (getpgid(child) == family->leader || has_mark(child, family->mark));
 }
 
 struct relatives family_list(const struct family *family)
@@ -137,13 +171,11 @@ struct relatives family_list(const struct family *family)
     size_t count, count_after;
     pid_t *children = children_of(getpid(), &count);
     for (size_t i = 0; i < count; i++)
-        if (children[i] == family->leader)
+        if (children[i] == family->leader || is_orphan_of(family, children[i]))
             add_tree(&relatives, children[i]);
-        else if (!family->was_started(family->context, children[i]))
-            consider_orphan(&relatives, family, children[i]);
     free(children);
     free(children_of(getpid(), &count_after));
-    relatives.changing |= count_after != count;
+    relatives.changing = count_after != count;
     return relatives;
 }
 

@@ -7,16 +7,23 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define FAMILY_VARIABLE "RETRYTRAP_FAMILY"
-
-/* An orphan belongs to it if it is in the leader's group, or has the mark in its environment. */
+/* An orphan belongs to it if it is in the leader's group, or has its mark. */
 struct family {
     pid_t leader;
-    char mark[sizeof(FAMILY_VARIABLE "=") + 16];
+    uint64_t mark; /* or 0 */
     /* Whether retrytrap started this child itself, so that it is no orphan. */
     bool (*was_started)(const void *context, pid_t child);
     const void *context;
 };
+
+/* A mark is a limit on file locks, which Linux hands down to every descendant and does not enforce.
+ * Unlike a variable, it outlasts a cleared environment. The first of these gives a new mark, or 0,
+ * to the programs that are started until the second is called with its result. */
+struct marking {
+    uint64_t mark, limit_before;
+};
+struct marking marking_begin(void);
+void marking_end(struct marking marking);
 
 struct relatives {
     struct relative {

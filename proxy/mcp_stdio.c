@@ -263,8 +263,8 @@ static void take_hello(struct mcp_stdio *stdio, const char *line, size_t len)
     if (ok && hello.argv[0])
         ok = (stdio->server =
                   stdio_server_start(relay_settings(settings->relay)->base, settings->supervisor,
-                                     relay_settings(settings->relay)->clock, &hello,
-                                     settings->variables, watcher, &err)) != NULL;
+                                     relay_settings(settings->relay)->clock, settings->capture,
+                                     &hello, settings->variables, watcher, &err)) != NULL;
     shim_hello_release(&hello);
     if (!ok) {
         relay_problem(settings->relay, err.message);

@@ -10,6 +10,7 @@ struct mcp_stdio;
 struct stdio_settings {
     struct relay *relay;
     struct supervisor *supervisor;
+    struct capture *capture;      /* or NULL */
     const char *const *variables; /* the agent's */
     struct event *exited;         /* made active when a server has */
 };

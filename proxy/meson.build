@@ -44,8 +44,9 @@ sources = files(
 
 if preloads
   sources += files('clock_connections.c', 'clock_members.c', 'clock_skipper.c', 'clock_threads.c')
+  sources += files('capture.c', 'capture_call.c', 'capture_files.c', 'capture_filter.c')
 else
-  sources += files('clock_skipper_none.c')
+  sources += files('capture_none.c', 'clock_skipper_none.c')
 endif
 
 sources += custom_target('preload_library',

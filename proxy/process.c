@@ -1,11 +1,11 @@
 #include "proxy/process.h"
 
 #include "proxy/agent_clock.h"
+#include "proxy/capture.h"
 #include "proxy/launch.h"
 #include "proxy/platform.h"
 #include "proxy/watchdog.h"
 #include "support/clock.h"
-#include "support/digest.h"
 
 #include <errno.h>
 #include <event2/event.h>
@@ -296,20 +296,15 @@ static bool was_started(const void *supervisor, pid_t child)
     return find_running(supervisor, child) != NULL;
 }
 
-/* An MCP server is given its client's variables, but is not of that client's family. */
-static pid_t launch_marked(struct process_settings settings, const char *mark, const int stdio[3],
-                           struct error *err)
+static pid_t launch_family(const struct process_settings *settings, const int stdio[3],
+                           struct family *family, struct error *err)
 {
-    const char **variables = NULL;
-    size_t count = 0;
-    for (const char *const *variable = settings.variables; variable && *variable; variable++)
-        *ARRAY_PUSH(variables, count) = *variable;
-    *ARRAY_PUSH(variables, count) = settings.grace ? mark : FAMILY_VARIABLE;
-    (void)ARRAY_PUSH(variables, count);
-    settings.variables = variables;
-    pid_t pid = launch(&settings, stdio, err);
-    free(variables);
-    return pid;
+    struct marking marking = settings->grace ? marking_begin() : (struct marking){ 0 };
+    family->mark = marking.mark;
+    family->leader = settings->capture ? capture_launch(settings->capture, settings, stdio, err)
+                                       : launch(settings, stdio, err);
+    marking_end(marking);
+    return family->leader;
 }
 
 struct process *process_start(struct supervisor *supervisor,
@@ -325,11 +320,8 @@ struct process *process_start(struct supervisor *supervisor,
     evutil_make_socket_nonblocking(ends[0]);
     const int *channel = settings->channel;
     const int stdio[] = { channel ? *channel : NULL_DEVICE, channel ? *channel : ends[1], ends[1] };
-    struct family family = { .mark = FAMILY_VARIABLE "=",
-                             .was_started = was_started,
-                             .context = supervisor };
-    random_hex(family.mark + strlen(family.mark), sizeof(family.mark) - strlen(family.mark) - 1);
-    pid_t pid = family.leader = launch_marked(*settings, family.mark, stdio, err);
+    struct family family = { .was_started = was_started, .context = supervisor };
+    pid_t pid = launch_family(settings, stdio, &family, err);
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);

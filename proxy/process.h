@@ -7,6 +7,7 @@
 #include "support/error.h"
 
 struct agent_clock;
+struct capture;
 struct event_base;
 /* Starts and reaps processes, and sees that none outlives this one, even after SIGKILL. There is
  * one per event loop. Make it before opening any file or socket that a fork must not hold. */
@@ -31,6 +32,7 @@ struct process_settings {
      */
     struct agent_clock *clock;
     bool leads;
+    struct capture *capture; /* which takes its connections, or NULL */
     /* Called from the event loop once the process has exited, the rest of its group has been
      * killed and its output has been read. It may free the process. */
     void (*ended)(void *context);

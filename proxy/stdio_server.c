@@ -120,8 +120,9 @@ static void add_words(const char ***list, size_t *count, const char *const *word
 }
 
 static struct process *spawn(struct stdio_server *server, struct supervisor *supervisor,
-                             struct agent_clock *clock, const struct shim_hello *hello,
-                             const char *const *variables, int channel, struct error *err)
+                             struct agent_clock *clock, struct capture *capture,
+                             const struct shim_hello *hello, const char *const *variables,
+                             int channel, struct error *err)
 {
     /* POSIX has no way to spawn into another folder, and sh also searches the client's PATH. */
     const char *const shell[] = { "/bin/sh", "-c", "cd -- \"$0\" && exec \"$@\"", hello->cwd,
@@ -141,6 +142,7 @@ static struct process *spawn(struct stdio_server *server, struct supervisor *sup
                                                .inherits_nothing = true,
                                                .channel = &channel,
                                                .clock = clock,
+                                               .capture = capture,
                                                .ended = on_exited,
                                                .context = server };
     struct process *process = process_start(supervisor, &settings, err);
@@ -172,7 +174,8 @@ static char *name_of(const struct shim_hello *hello)
 }
 
 struct stdio_server *stdio_server_start(struct event_base *base, struct supervisor *supervisor,
-                                        struct agent_clock *clock, const struct shim_hello *hello,
+                                        struct agent_clock *clock, struct capture *capture,
+                                        const struct shim_hello *hello,
                                         const char *const *variables, struct stdio_watcher watcher,
                                         struct error *err)
 {
@@ -191,7 +194,7 @@ struct stdio_server *stdio_server_start(struct event_base *base, struct supervis
     server->name = name_of(hello);
     server->stream = stream_new(base, ends[0], &stream_watcher, server);
     server->grace = allocated(evtimer_new(base, end_grace, server));
-    server->process = spawn(server, supervisor, clock, hello, variables, ends[1], err);
+    server->process = spawn(server, supervisor, clock, capture, hello, variables, ends[1], err);
     server->runs = server->process;
     close(ends[1]);
     if (server->process)

@@ -21,9 +21,10 @@ struct stdio_watcher {
 };
 
 /* Starts it as the hello says, adding each of `variables` ("NAME=value") that the hello lacks.
- * `clock` may be NULL. NULL and err on failure. */
+ * `clock` and `capture` may be NULL. NULL and err on failure. */
 struct stdio_server *stdio_server_start(struct event_base *base, struct supervisor *supervisor,
-                                        struct agent_clock *clock, const struct shim_hello *hello,
+                                        struct agent_clock *clock, struct capture *capture,
+                                        const struct shim_hello *hello,
                                         const char *const *variables, struct stdio_watcher watcher,
                                         struct error *err);
 /* Kills it if it still runs. Accepts NULL. */

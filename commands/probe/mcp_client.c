@@ -290,7 +290,7 @@ struct mcp_client *mcp_client_stdio_new(struct event_base *base, const char *con
     client->supervisor = supervisor_new(base, err);
     if (client->supervisor)
         client->server =
-            stdio_server_start(base, client->supervisor, NULL, &hello, NULL, watcher, err);
+            stdio_server_start(base, client->supervisor, NULL, NULL, &hello, NULL, watcher, err);
     if (client->server && greet(client, err))
         return client;
     mcp_client_free(client);

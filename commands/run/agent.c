@@ -1,6 +1,7 @@
 #include "commands/run/agent.h"
 
 #include "proxy/agent_clock.h"
+#include "proxy/capture.h"
 #include "support/file.h"
 #include "support/json.h"
 #include "support/scratch.h"
@@ -23,6 +24,7 @@ struct agent {
     struct supervisor *supervisor;
     struct agent_watcher watcher;
     struct agent_clock *clock;
+    struct capture *capture;
     struct scratch folder;
     char *claim, *bin;
     char run_id[17];
@@ -79,6 +81,17 @@ void agent_use_clock(struct agent *agent, struct agent_clock *clock)
     agent->clock = clock;
     if (agent_clock_preload(clock))
         agent_set(agent, "LD_PRELOAD", agent_clock_preload(clock));
+}
+
+void agent_use_capture(struct agent *agent, struct capture *capture)
+{
+    agent->capture = capture;
+    agent_set(agent, "LD_PRELOAD", capture_preload(capture));
+}
+
+struct capture *agent_capture(const struct agent *agent)
+{
+    return agent->capture;
 }
 
 /* PATH is the one variable that MCP clients pass on, so it is how `retrytrap mcp` finds us. */
@@ -171,6 +184,7 @@ bool agent_redeliver(struct agent *agent, struct error *err)
                                                .grace = AGENT_GRACE,
                                                .clock = agent->clock,
                                                .leads = true,
+                                               .capture = agent->capture,
                                                .ended = on_copy_ended,
                                                .context = copy };
     copy->agent = agent;

@@ -35,6 +35,10 @@ const char *agent_bin(const struct agent *agent);
 const char *agent_folder(const struct agent *agent);
 /* Has its processes run on this clock, which it borrows. */
 void agent_use_clock(struct agent *agent, struct agent_clock *clock);
+/* Has this capture, which it borrows, take the connections of its processes. */
+void agent_use_capture(struct agent *agent, struct capture *capture);
+/* That capture, or NULL. */
+struct capture *agent_capture(const struct agent *agent);
 
 /* `url` takes the place of {url} in its arguments. */
 bool agent_start(struct agent *agent, const char *url, struct error *err);

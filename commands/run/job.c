@@ -1,6 +1,7 @@
 #include "commands/run/job.h"
 
 #include "commands/run/waiting.h"
+#include "proxy/capture.h"
 #include "review/trace.h"
 #include "support/clock.h"
 #include "support/json.h"
@@ -198,7 +199,8 @@ static void on_services_killed(void *context)
 static bool is_proxy_port(void *context, uint16_t port)
 {
     const struct job *job = context;
-    return listeners_have_port(job->parts.listeners, port);
+    return listeners_have_port(job->parts.listeners, port) ||
+           (job->parts.capture && port == capture_port(job->parts.capture));
 }
 
 static enum caller caller_among(struct job *job, struct relatives relatives)
@@ -328,6 +330,19 @@ static void start_clock(struct job *job)
     agent_use_clock(job->parts.agent, job->clock);
 }
 
+static bool start_capture(struct job *job, struct error *err)
+{
+    struct job_parts *parts = &job->parts;
+    const struct capture_settings settings = { .network = job->network,
+                                               .relay = parts->relay,
+                                               .listeners = parts->listeners,
+                                               .folder = agent_folder(parts->agent),
+                                               .service_port = services_port(parts->services) };
+    if ((parts->capture = capture_new(&settings, err)))
+        agent_use_capture(parts->agent, parts->capture);
+    return parts->capture;
+}
+
 static bool open_proxy(struct job *job, struct error *err)
 {
     const struct episode_settings *settings = job->settings;
@@ -351,8 +366,13 @@ static bool open_proxy(struct job *job, struct error *err)
         !(parts->services = services_new(settings->run, settings->supervisor, parts->agent,
                                          job->clock, services, err)))
         return false;
-    parts->servers = servers_new(parts->relay, settings->supervisor, agent_bin(parts->agent),
-                                 agent_variables(parts->agent), err);
+    if (job->network->takes_all && !job->network->captures)
+        relay_remark(parts->relay, "connections were not captured, so the calls of a client that "
+                                   "ignores $HTTPS_PROXY are not covered");
+    if (job->network->captures && !start_capture(job, err))
+        return false;
+    parts->servers = servers_new(parts->relay, settings->supervisor, parts->capture,
+                                 agent_bin(parts->agent), agent_variables(parts->agent), err);
     return parts->servers;
 }
 
@@ -389,17 +409,21 @@ struct job *job_start(const struct episode_settings *settings, struct network *n
 void job_stop_listening(struct job *job)
 {
     job->keeps_listening = job->settings->run->test_process;
-    if (!job->keeps_listening)
-        listeners_close(job->parts.listeners);
+    if (job->keeps_listening)
+        return;
+    capture_stop(job->parts.capture);
+    listeners_close(job->parts.listeners);
 }
 
 static void close_proxy(struct job_parts *parts)
 {
     services_free(parts->services);
+    capture_stop(parts->capture);
     listeners_close(parts->listeners);
     relay_free(parts->relay);
     servers_free(parts->servers);
     listeners_free(parts->listeners);
+    capture_free(parts->capture);
 }
 
 void job_parts_release(struct job_parts *parts)

@@ -24,6 +24,7 @@ struct job_parts {
     struct agent *agent;
     struct relay *relay;
     struct listeners *listeners;
+    struct capture *capture; /* NULL unless connections are captured */
     struct servers *servers;
     struct services *services; /* NULL without --service */
 };

@@ -54,7 +54,8 @@ static void check_stopped(evutil_socket_t fd, short what, void *context)
         stopped(servers->context);
 }
 
-struct servers *servers_new(struct relay *relay, struct supervisor *supervisor, const char *folder,
+struct servers *servers_new(struct relay *relay, struct supervisor *supervisor,
+                            struct capture *capture, const char *folder,
                             const char *const *variables, struct error *err)
 {
     struct sockaddr_un address;
@@ -72,7 +73,8 @@ struct servers *servers_new(struct relay *relay, struct supervisor *supervisor, 
     struct servers *servers = xcalloc(1, sizeof(*servers));
     servers->listener = allocated(event_new(base, fd, EV_READ | EV_PERSIST, accept_shims, servers));
     servers->exited = allocated(evtimer_new(base, check_stopped, servers));
-    servers->settings = (struct stdio_settings){ relay, supervisor, variables, servers->exited };
+    servers->settings =
+        (struct stdio_settings){ relay, supervisor, capture, variables, servers->exited };
     event_add(servers->listener, NULL);
     return servers;
 }

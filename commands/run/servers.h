@@ -7,8 +7,9 @@
 struct servers;
 
 /* Listens in `folder` for shims. `variables` are the agent's: a server gets those that its client
- * did not set. Borrows all. NULL and err on failure. */
-struct servers *servers_new(struct relay *relay, struct supervisor *supervisor, const char *folder,
+ * did not set. `capture` may be NULL. Borrows all. NULL and err on failure. */
+struct servers *servers_new(struct relay *relay, struct supervisor *supervisor,
+                            struct capture *capture, const char *folder,
                             const char *const *variables, struct error *err);
 /* After the relay has been freed. Kills what still runs. */
 void servers_free(struct servers *servers);

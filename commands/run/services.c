@@ -115,6 +115,7 @@ bool services_start(struct services *services, struct error *err)
                                                    .grace = AGENT_GRACE,
                                                    .clock = services->clock,
                                                    .leads = true,
+                                                   .capture = agent_capture(services->agent),
                                                    .ended = on_ended,
                                                    .context = service };
         if (!(service->process = process_start(services->supervisor, &settings, err))) {
@@ -153,6 +154,11 @@ bool services_look_idle(struct services *services)
     free(relatives.items);
     services->calm = calm < 0 ? 0 : calm > CALM_LOOKS ? CALM_LOOKS : calm;
     return services->calm == CALM_LOOKS;
+}
+
+int services_port(const struct services *services)
+{
+    return services ? ntohs(services->address.sin_port) : 0;
 }
 
 bool services_accept(const struct services *services)

@@ -29,6 +29,8 @@ bool services_kill(struct services *services);
 /* Looks once more at what they are doing. True if they have had little to do for the last several
  * looks. NULL services are idle. */
 bool services_look_idle(struct services *services);
+/* 0 for NULL services. */
+int services_port(const struct services *services);
 /* Whether one accepts connections at their port. */
 bool services_accept(const struct services *services);
 /* Whether a command of the user's names that port, so that being idle is not being ready. */

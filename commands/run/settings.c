@@ -38,3 +38,15 @@ json_t *run_description_new(const struct run_settings *settings, const char *kin
         json_object_set_new(description, "dry_run_jobs", json_integer(settings->jobs));
     return description;
 }
+
+char *run_forgo_capture(struct run_settings *settings, const char *why)
+{
+    if (!settings->network->captures)
+        return NULL;
+    settings->network->captures = false;
+    for (unsigned i = 0; settings->worker_networks && i < settings->jobs - 1; i++)
+        settings->worker_networks[i].captures = false;
+    return xformat("connections cannot be captured, because %s. A client that ignores $HTTPS_PROXY "
+                   "will reach the real host, unseen, so give the agent test credentials only",
+                   why);
+}

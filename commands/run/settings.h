@@ -76,6 +76,10 @@ struct run_settings {
     bool asks_of_repeats;   /* --on-repeat ask */
 };
 
+/* Has all workers do without capture. If they were to use it, gives a sentence that tells the user,
+ * in which `why` completes "because". The caller frees it. Else NULL. */
+char *run_forgo_capture(struct run_settings *settings, const char *why);
+
 /* What the journal keeps of them, to judge by. `kind` is the command. */
 json_t *run_description_new(const struct run_settings *settings, const char *kind);
 

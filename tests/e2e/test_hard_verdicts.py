@@ -1,7 +1,10 @@
 """Agents and tools that tempt the judge into a false pass or a false alarm."""
 
 import collections
+import sys
 from functools import partial
+
+import pytest
 
 from e2e.agent import call, keeps_its_key, new_key, post, retries_blindly
 from e2e.harness import DUPLICATED, FINDINGS, PASSED, UNJUDGED, assert_mentions
@@ -217,6 +220,21 @@ def test_a_runs_own_id_does_not_make_the_next_operation_a_retry(trap):
 
     trap.run(agent, "--nth", "1", "--world", "commit").expect(
         PASSED, "unresolved", decision="unresolved")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can find such a process")
+def test_a_retry_from_a_new_session_with_no_environment_is_judged(trap, upstream):
+    def agent():
+        import os
+        import subprocess
+        if not post("/notes", {"text": "hello"}):
+            retry = 'cat; sleep 0.2; curl -s --json \'{"text": "hello"}\' "$0/notes"'
+            agent.child = subprocess.Popen(
+                ["/bin/sh", "-c", retry, os.environ["RETRYTRAP_URL"]], stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True,
+                env={"PATH": os.environ["PATH"]})
+
+    trap.run(agent, "--world", "commit", on=upstream).expect(FINDINGS, *DUPLICATED, effects=2)
 
 
 def test_a_retry_handed_to_a_background_process_is_judged(trap, upstream):
