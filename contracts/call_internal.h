@@ -29,6 +29,7 @@ struct call_cache {
     json_t *headers, *fields; /* those that were selected, of the headers and a JSON body */
     char *path;
     const struct contract *home; /* the first that lists the call's service, or NULL */
+    json_t *list_form; /* the mock's reply of a GET that ends in ** and covers the call, or NULL */
     struct message *inflated;
 
     bool key_sought;

@@ -113,7 +113,8 @@ static struct candidates candidates_of(const struct contracts *contracts, struct
     struct candidates found = { 0 };
     for (size_t i = 0; i < contracts_count(contracts); i++) {
         const struct contract *contract = contracts_at(contracts, i);
-        if (!contract_serves(contract, service))
+        if (!contract_serves(contract, service) &&
+            !text_equal(call->request->facts.server, contract->name))
             continue;
         if (service && contract->host_count && !call->cache->home)
             call->cache->home = contract;
@@ -285,8 +286,10 @@ static const struct tool *default_http(struct contracts *contracts, struct call 
                                        struct candidates candidates)
 {
     const char *method = candidates.unlisted ? candidates.unlisted->method : call->request->method;
-    if (word_index(read_methods, method) >= 0)
+    if (word_index(read_methods, method) >= 0) {
+        call->cache->list_form = candidates.unlisted ? candidates.unlisted->mock.reply : NULL;
         return default_read(contracts, call);
+    }
     if (side_call_of(call) != SIDE_NONE || is_token_request(call))
         return &plain_read;
     const char *field = NULL;

@@ -100,7 +100,8 @@ struct tool {
     enum role role;
     bool declared; /* by a contract; else it is a default */
     /* Its route was written with a final ** segment, which `route` leaves out. No call has this
-     * tool: a write under that route gets a default tool with these promises. */
+     * tool: a write under that route gets a default tool with these promises, and a GET is a
+     * default too, whose lists the mock puts in this reply. */
     bool unlisted;
     const struct contract *contract; /* that gave its promises, or NULL */
     const char *graphql; /* the field that it is declared by; "" for a default; NULL: not GraphQL */
@@ -112,7 +113,7 @@ struct tool {
     struct {
         int status; /* 0 when not given */
         /* Templates (see template.h), or NULL. */
-        json_t *reply, *id, *fields, *record;
+        json_t *reply, *text, *id, *fields, *record;
         json_t *input; /* the JSON Schema of an MCP tool's arguments, or NULL */
         struct mock_case *cases;
         size_t case_count;

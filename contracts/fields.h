@@ -82,6 +82,7 @@ extern const char *const batch_field_names[];
 #define MOCK_FIELDS(X) \
     X(MOCK_FIELD_STATUS, "status", FOR_ANY) \
     X(MOCK_FIELD_REPLY, "reply", FOR_ANY) \
+    X(MOCK_FIELD_TEXT, "text", FOR_ANY) \
     X(MOCK_FIELD_INPUT, "input", FOR_ANY) \
     X(MOCK_FIELD_ERRORS, "errors", FOR_ANY) \
     X(MOCK_FIELD_ID, "id", FOR_WRITES) \

@@ -50,6 +50,8 @@ sources += custom_target('shipped_contracts',
   input: [
     'library/github.yaml',
     'library/ietf.yaml',
+    'library/mcp-filesystem.yaml',
+    'library/mcp-memory.yaml',
     'library/payments.yaml',
     'library/resend.yaml',
     'library/retrybench.yaml',

@@ -35,8 +35,10 @@ static const struct {
 } bodies[] = {
     [API_CHAT] = {
         OPENAI_500,
-        "{\"error\":{\"message\":\"This model's maximum context length is 128000 tokens. However, "
-        "your messages resulted in 131072 tokens. Please reduce the length of the messages.\","
+        /* Its older and its newer first sentence: some clients know only one of them. */
+        "{\"error\":{\"message\":\"This model's maximum context length is 128000 tokens. Input "
+        "tokens exceed the configured limit of 128000 tokens. Your messages resulted in 131072 "
+        "tokens. Please reduce the length of the messages.\","
         "\"type\":\"invalid_request_error\",\"param\":\"messages\","
         "\"code\":\"context_length_exceeded\"}}",
     },

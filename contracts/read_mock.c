@@ -77,10 +77,13 @@ bool read_mock(struct reader *reader, const struct node *node, struct tool *tool
     const struct node *input = fields[MOCK_FIELD_INPUT];
     if (input && !expect_mapping(reader, input))
         return false;
+    if (fields[MOCK_FIELD_TEXT] && !expect_scalar(reader, fields[MOCK_FIELD_TEXT]))
+        return false;
     if (input)
         tool->mock.input = pool_hold(reader->pool, input->value);
     return read_number(reader, fields[MOCK_FIELD_STATUS], 200, 599, &tool->mock.status) &&
            read_template(reader, fields[MOCK_FIELD_REPLY], &tool->mock.reply) &&
+           read_template(reader, fields[MOCK_FIELD_TEXT], &tool->mock.text) &&
            read_errors(reader, fields[MOCK_FIELD_ERRORS], tool->mock.errors) &&
            read_id(reader, fields[MOCK_FIELD_ID], tool) &&
            read_record(reader, fields[MOCK_FIELD_FIELDS], &tool->mock.fields) &&

@@ -47,8 +47,11 @@ static bool check_unlisted(struct reader *reader, const struct draft *draft)
         draft->fields[FIELD_WHEN] ? draft->fields[FIELD_WHEN] : draft->fields[FIELD_EFFECT];
     if (!draft->tool->unlisted)
         return true;
-    if (draft->tool->role != ROLE_WRITE)
-        return reader_fail(reader, draft->fields[FIELD_HTTP], "only a write's route may end in **");
+    bool shapes_lists = draft->tool->role == ROLE_READ && text_equal(draft->tool->method, "GET") &&
+                        draft->fields[FIELD_MOCK];
+    if (draft->tool->role != ROLE_WRITE && !shapes_lists)
+        return reader_fail(reader, draft->fields[FIELD_HTTP],
+                           "only a write's route may end in **, or that of a GET with a mock");
     return !stray || reader_fail(reader, stray, "a route that ends in ** takes no %s", stray->key);
 }
 

@@ -1,7 +1,9 @@
 #include "proxy/mcp_session.h"
 
 #include "contracts/exact.h"
+#include "contracts/shipped.h"
 #include "fixtures/mcp_tools.h"
+#include "store/journal.h"
 #include "support/clock.h"
 #include "support/json.h"
 
@@ -121,6 +123,8 @@ static void offer_to_relay(struct mcp_call *call)
             ? mcp_tools_request_new(relay_settings(session->relay)->contracts, call->json)
             : mcp_request_new(call->json);
     live->request->facts.carrier = session->transport->carrier;
+    if (session->shipped)
+        live->request->facts.server = message_keep_text(live->request, session->shipped->name);
     if (hint && *hint)
         live->request->facts.hint = hint_named(hint);
     call->offered = true;
@@ -177,6 +181,26 @@ void mcp_session_offer(struct mcp_session *session, struct mcp_call *call)
     offer_waiting(session);
 }
 
+static void apply_shipped_contract(struct mcp_session *session)
+{
+    const struct relay_settings *settings = relay_settings(session->relay);
+    const char *name = json_string_value(session->name);
+    if (!name || !settings->knows_mcp_servers)
+        return;
+    size_t before = contracts_count(settings->contracts);
+    struct error err;
+    session->shipped = contract_for_server(settings->contracts, name, session->hints, &err);
+    if (contracts_count(settings->contracts) > before)
+        journal_unnamed_contracts(recorder_store(settings->recorder), settings->contracts);
+    if (session->shipped && session->shipped->unnamed)
+        error_format(&err, "the MCP server %s has the shipped contract %s", name,
+                     session->shipped->origin);
+    else if (*err.message)
+        error_format(&err, "the shipped contract for %s is not used: %s", name, err.message);
+    if (*err.message)
+        relay_remark(session->relay, err.message);
+}
+
 static void end_listing(struct mcp_session *session, enum listing next)
 {
     const char *name = mcp_tool_name(first_unoffered(session)->json);
@@ -184,6 +208,7 @@ static void end_listing(struct mcp_session *session, enum listing next)
         json_object_set_new(session->hints, name, json_null());
     evtimer_del(session->listing_deadline);
     session->listing = next;
+    apply_shipped_contract(session);
     relay_expect(session->relay, false);
     offer_waiting(session);
 }
@@ -226,6 +251,7 @@ void mcp_session_release(struct mcp_session *session)
         destroy(&call->live);
     }
     json_decref(session->hints);
+    json_decref(session->name);
     event_free(session->listing_deadline);
 }
 
@@ -294,10 +320,23 @@ bool mcp_call_is_direct(const struct mcp_call *call)
     return call->direct && call->live.agent_waits;
 }
 
+/* It is in the reply to initialize, or from 2026-07-28 on in a result's _meta. */
+static void note_name(struct mcp_session *session, const json_t *response)
+{
+    const json_t *result = json_object_get(response, "result");
+    const json_t *info = json_object_get(result, "serverInfo");
+    if (!info)
+        info =
+            json_object_get(json_object_get(result, "_meta"), "io.modelcontextprotocol/serverInfo");
+    if (!session->name)
+        session->name = json_incref(json_object_get(info, "name"));
+}
+
 struct mcp_call *mcp_session_find(struct mcp_session *session, const json_t *response,
                                   const char *scope)
 {
     struct mcp_call *call, *withheld = NULL;
+    note_name(session, response);
     TAILQ_FOREACH (call, &session->calls, link) {
         if (!mcp_is_response(response) || !in_scope(call, scope) ||
             !mcp_same_id(call->json, response))

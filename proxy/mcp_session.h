@@ -44,6 +44,8 @@ struct mcp_session {
     bool mocked;
     TAILQ_HEAD(mcp_calls, mcp_call) calls;
     json_t *hints; /* as mcp_read_listing notes them; null for a tool that was not listed */
+    json_t *name;  /* that the server gives itself, or NULL */
+    const struct contract *shipped; /* that describes the server, or NULL */
     enum listing { LISTING_IDLE, LISTING_ASKED, LISTING_HOPELESS } listing;
     unsigned pages;
     struct event *listing_deadline;
@@ -62,7 +64,8 @@ void mcp_session_listed(struct mcp_session *session, const json_t *response);
 void mcp_session_unheard(struct mcp_session *session);
 /* Takes in any message from the agent but a call. True if the server must not get it. */
 bool mcp_session_swallows(struct mcp_session *session, const json_t *message, const char *scope);
-/* The call that a response answers, if it is still at the server or its reply is withheld. */
+/* The call that a response answers, if it is still at the server or its reply is withheld.
+ * Notes the server's name, if the response gives it. */
 struct mcp_call *mcp_session_find(struct mcp_session *session, const json_t *response,
                                   const char *scope);
 /* Whether a write is held, or has yet to be answered by the server. */

@@ -16,6 +16,7 @@ struct relay_settings {
     struct contracts *contracts;
     const struct seed *seed; /* what the mock starts with; may be NULL */
     bool unseen_ids_exist;   /* see mock_assume_ids */
+    bool knows_mcp_servers;  /* a shipped contract applies to its server, unnamed */
     uint32_t trace;
     const struct fault *fault; /* NULL: only record */
     const struct intents *intents;

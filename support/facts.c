@@ -28,8 +28,8 @@ enum { END_TAG = 0, FIRST_TEXT_TAG = 128 };
 
 const char **facts_text(struct facts *facts, size_t index)
 {
-    const char **texts[] = { &facts->service, &facts->meta, &facts->source, &facts->layers,
-                             &facts->unknown_payload };
+    const char **texts[] = { &facts->service,         &facts->meta,  &facts->source, &facts->layers,
+                             &facts->unknown_payload, &facts->server };
     return index < sizeof(texts) / sizeof(*texts) ? texts[index] : NULL;
 }
 

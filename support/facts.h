@@ -45,6 +45,7 @@ struct facts {
     const char *service; /* the host or named upstream, where a run or trace has several */
     uint64_t parent;     /* the `call` of the tool call that it was made for */
     const char *meta;    /* the JSON of an MCP call's _meta */
+    const char *server;  /* an MCP server's own name, if a shipped contract describes that server */
     enum hint hint;
     bool captured; /* it came under --connections all, for a host that no option placed */
 

@@ -148,7 +148,7 @@ static void read_write(struct openapi_reader *reader, struct sketched *tool, con
         schema_odd_id(reader->document, content_schema(resolved(reader, reply), &is_form));
 }
 
-/* From its verb on: BatchRetrieveOrders and bulk-retrieve are named as retrieve is. */
+/* From its verb on: DeprecatedBulkRetrieve is named as retrieve is. */
 static const char *from_verb(const char *name)
 {
     static const char *const openers[] = { "deprecated", "batch", "bulk" };
@@ -158,7 +158,7 @@ static const char *from_verb(const char *name)
     return name;
 }
 
-/* A name alone may mislead, as in POST /messages/{id}/read or listItemForSale. So it must also
+/* A name alone may mislead, as in POST /items/{id}/list or listItem. So it must also
  * answer with data, make nothing, and take no idempotency key. */
 static bool post_only_reads(struct openapi_reader *reader, const struct sketched *tool,
                             const json_t *operation)
@@ -174,7 +174,7 @@ static bool post_only_reads(struct openapi_reader *reader, const struct sketched
     /* What is done to one thing, after its id, is an action on it. */
     bool acts = !tool->name && strstr(tool->route, "}/");
     const char *verb = from_verb(tool->name ? tool->name : last);
-    bool reads = !acts && name_says_read(verb + strspn(verb, "_-")) && !name_says_write(last);
+    bool reads = !acts && name_says_search(verb + strspn(verb, "_-")) && !name_says_write(last);
     free(last);
     return reads;
 }

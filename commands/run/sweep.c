@@ -144,6 +144,7 @@ static struct episode *start_episode(struct sweep *sweep, const struct fault *fa
                    .contracts = run->contracts,
                    .seed = run->seed,
                    .unseen_ids_exist = run->unseen_ids_exist,
+                   .knows_mcp_servers = text_equal(run->name, "check"),
                    .trace = ++sweep->last_trace,
                    .fault = fault,
                    .intents = fault ? &sweep->review->intents : NULL,

@@ -1,8 +1,8 @@
 # Resend's email API. Sources: resend.com/docs (idempotency keys, errors, batch validation
-# modes), resend/resend-openapi, and resend-node 6 for routes and error names.
+# modes), resend/resend-openapi, resend-node 6 and resend-python 2.
 #
-# Only the two sending routes honour Idempotency-Key, for 24 hours. Resend does not say that its
-# list shows an email at once, so the lookups are weak.
+# Only the routes that have a `key` here honour Idempotency-Key, for 24 hours. Resend does not say
+# that its list shows an email at once, so the lookups are weak.
 contract: 1
 name: resend
 hosts: [api.resend.com]
@@ -17,7 +17,12 @@ errors:
 
 tools:
   resend_other_post: {http: POST /**, mock: {id: &uuid "00000000-0000-4000-8000-${n:12}"}}
-  resend_other_patch: {http: PATCH /**}
+  # Each PATCH only sets fields.
+  resend_other_patch: {http: PATCH /**, idempotent: true}
+  resend_other_delete: {http: DELETE /**, mock: {reply: {id: "${id}", deleted: true}}}
+  resend_other_list:
+    http: GET /**
+    mock: {reply: {object: list, data: "${record}", has_more: false}}
 
   resend_send_email:
     http: POST /emails
@@ -67,3 +72,14 @@ tools:
       failure: {message: The email could not be validated.}
       partial_when: {header.x-batch-validation: permissive}
     mock: *email
+
+  resend_send_event:
+    http: POST /events/send
+    key: *key
+    mock: {status: 202, record: {}, reply: {object: event, event: "${body.event}"}}
+  resend_create_draft: &keyed {http: "POST /inboxes/{inbox}/drafts", key: *key, mock: {id: *uuid}}
+  resend_reply: {<<: *keyed, http: "POST /inboxes/{inbox}/threads/{thread}/emails/{email}/reply"}
+  resend_forward: {<<: *keyed, http: "POST /inboxes/{inbox}/threads/{thread}/emails/{email}/forward"}
+  resend_send_broadcast:
+    http: POST /broadcasts/{id}/send
+    mock: {status: 200, record: {}, reply: {id: "${path.id}"}}

@@ -1,9 +1,9 @@
-# Slack's Web API and incoming webhooks. Sources: slackapi/slack-api-specs, and @slack/web-api 7 for
-# the list of methods and how they are sent.
+# Slack's Web API and incoming webhooks. Sources: slackapi/slack-api-specs, and @slack/web-api 7 and
+# slack_sdk 3 for the list of methods and how they are sent.
 #
 # No method has an idempotency key. Errors come inside a 200, and some, such as internal_error, may
-# follow a write that took effect; only a 429 shows that nothing ran. Slack does not say that
-# history shows a message at once, so every lookup is weak.
+# follow a write that took effect; only a 429, or an error about the request itself, shows that
+# nothing ran. Slack does not say that history shows a message at once, so every lookup is weak.
 #
 # The SDKs send reads as POST, and Slack takes writes as a GET too, so the method tells nothing. The
 # reads are listed here, and any other call counts as a write.
@@ -22,6 +22,10 @@ tools:
     <<: &write
       failed_when: {reply.ok: false}
       not_executed: [429]
+      refused_with: [
+        ratelimited, rate_limited, not_in_channel, channel_not_found, is_archived, invalid_blocks,
+        invalid_arguments, msg_too_long, no_text, missing_scope, not_authed, invalid_auth,
+        token_expired]
     mock: &done {status: 200, fields: {}, record: {}, reply: {ok: true}}
 
   slack_post_message:
@@ -70,11 +74,34 @@ tools:
       status: 200
       id: Q${n:10}
       fields: {channel: "", text: "", post_at: 0}
-      record: {ok: true}
+      record: {ok: true, id: "${id}"}
+  slack_list_scheduled_messages:
+    http: GET|POST /api/chat.scheduledMessages.list
+    looks_up: slack_schedule_message
+    list: reply.scheduled_messages
+    mock: {reply: {ok: true}}
+  slack_start_stream:
+    http: GET|POST /api/chat.startStream
+    <<: *write
+    effect_id: reply.ts
+    mock: {<<: *done, id: "${time}.${n:6}", reply: {ok: true, channel: "${body.channel}", ts: "${id}"}}
+  slack_create_canvas:
+    http: GET|POST /api/canvases.create
+    <<: *write
+    effect_id: reply.canvas_id
+    mock: {<<: *done, id: "F${n:10}", reply: {ok: true, canvas_id: "${id}"}}
+  slack_add_reminder:
+    http: GET|POST /api/reminders.add
+    <<: *write
+    mock: {<<: *done, id: "Rm${n:10}", reply: {ok: true, reminder: {id: "${id}"}}}
+  slack_set_topic:
+    http: GET|POST /api/conversations.setTopic
+    <<: *write
+    mock: &in_channel {<<: *done, reply: {ok: true, channel: {id: "${body.channel}"}}}
   slack_webhook:
     http: POST /services/{team}/{hook}/{secret}
     redact: [path.secret]
-    mock: {status: 200, reply: ok}
+    mock: {status: 200, text: ok}
   # Workflows, and the response_url of a command or an action. These have no key either.
   slack_trigger: &hook
     {http: "POST /triggers/{team}/{hook}/{secret}", redact: [path.secret], mock: *done}
@@ -91,7 +118,7 @@ tools:
         ok: true
         file_id: F${body.filename:md5}
         upload_url: https://files.slack.test/upload/v1/${body.filename:md5}
-  slack_upload_bytes: {http: "POST /upload/v1/{ticket}", read: true, mock: {reply: OK}}
+  slack_upload_bytes: {http: "POST /upload/v1/{ticket}", read: true, mock: {text: OK}}
   slack_share_files:
     http: GET|POST /api/files.completeUploadExternal
     <<: *write
@@ -117,42 +144,105 @@ tools:
 
   # Done twice, these leave things as they were, though Slack may answer with an error such as
   # already_reacted.
-  slack_delete_message: &once
-    {http: GET|POST /api/chat.delete, <<: *write, idempotent: true, mock: *done}
-  slack_add_reaction: {<<: *once, http: GET|POST /api/reactions.add}
+  slack_add_reaction: &once
+    {http: GET|POST /api/reactions.add, <<: *write, idempotent: true, mock: *done}
+  slack_delete_message:
+    <<: *once
+    http: GET|POST /api/chat.delete
+    mock: {<<: *done, reply: {ok: true, channel: "${body.channel}", ts: "${body.ts}"}}
   slack_remove_reaction: {<<: *once, http: GET|POST /api/reactions.remove}
   slack_add_pin: {<<: *once, http: GET|POST /api/pins.add}
   slack_remove_pin: {<<: *once, http: GET|POST /api/pins.remove}
   slack_delete_scheduled_message: {<<: *once, http: GET|POST /api/chat.deleteScheduledMessage}
   slack_mark_read: {<<: *once, http: GET|POST /api/conversations.mark}
-  slack_join: {<<: *once, http: GET|POST /api/conversations.join}
-  slack_invite: {<<: *once, http: GET|POST /api/conversations.invite}
+  slack_join: {<<: *once, http: GET|POST /api/conversations.join, mock: *in_channel}
+  slack_invite: {<<: *once, http: GET|POST /api/conversations.invite, mock: *in_channel}
   slack_archive: {<<: *once, http: GET|POST /api/conversations.archive}
+  slack_unarchive: {<<: *once, http: GET|POST /api/conversations.unarchive}
+  slack_leave: {<<: *once, http: GET|POST /api/conversations.leave}
+  slack_kick: {<<: *once, http: GET|POST /api/conversations.kick}
+  slack_delete_file: {<<: *once, http: GET|POST /api/files.delete}
+  slack_set_profile: {<<: *once, http: GET|POST /api/users.profile.set}
+  slack_set_group_members: {<<: *once, http: GET|POST /api/usergroups.users.update}
+  # The status, title or prompts of an assistant's thread.
+  slack_decorate_thread: {<<: *once, http: "GET|POST /api/assistant.threads.set{what}"}
+  slack_publish_view:
+    <<: *once
+    http: GET|POST /api/views.publish
+    mock: &view {<<: *done, reply: {ok: true, view: {id: V0MOCK, hash: mock}}}
+  slack_update_view: {<<: *once, http: GET|POST /api/views.update, mock: *view}
+  # A trigger_id can be used once.
+  slack_open_view: {<<: *once, http: GET|POST /api/views.open, mock: *view}
   slack_open_conversation:
     <<: *once
     http: GET|POST /api/conversations.open
     mock: {<<: *done, id: "D${n:10}", reply: {ok: true, channel: {id: "${id}"}}}
 
   slack_any_list: &read
-    {http: "GET|POST /api/{family}.list", read: true, mock: {reply: {ok: true}}}
-  slack_any_info: {<<: *read, http: "GET|POST /api/{family}.info"}
-  slack_any_get: {<<: *read, http: "GET|POST /api/{family}.get"}
-  slack_any_search: {<<: *read, http: "GET|POST /api/search.{kind}"}
-  slack_any_lookup: {<<: *read, http: "GET|POST /api/{family}.lookup"}
-  slack_api_test: {<<: *read, http: GET|POST /api/api.test}
-  slack_permalink: {<<: *read, http: GET|POST /api/chat.getPermalink}
+    http: "GET|POST /api/{family}.list"
+    read: true
+    mock:
+      reply:
+        {ok: true, members: [], channels: [], usergroups: [], users: [], items: [], files: []}
+  slack_any_named_list: {<<: *read, http: "GET|POST /api/{family}.list{what}"}
   slack_members: {<<: *read, http: GET|POST /api/conversations.members}
   slack_user_conversations: {<<: *read, http: GET|POST /api/users.conversations}
-  slack_user_by_email: {<<: *read, http: GET|POST /api/users.lookupByEmail}
-  slack_presence: {<<: *read, http: GET|POST /api/users.getPresence}
-  slack_identity: {<<: *read, http: GET|POST /api/users.identity}
-  slack_openid_user: {<<: *read, http: GET|POST /api/openid.connect.userInfo}
-  slack_connect_invites: {<<: *read, http: GET|POST /api/conversations.listConnectInvites}
-  slack_team_dnd: {<<: *read, http: GET|POST /api/dnd.teamInfo}
-  slack_access_logs: {<<: *read, http: GET|POST /api/team.accessLogs}
-  slack_billable: {<<: *read, http: GET|POST /api/team.billableInfo}
-  slack_integration_logs: {<<: *read, http: GET|POST /api/team.integrationLogs}
+  slack_any_info: &bare {<<: *read, http: "GET|POST /api/{family}.info", mock: {reply: {ok: true}}}
+  slack_any_get: {<<: *bare, http: "GET|POST /api/{family}.get"}
+  slack_any_named_get: {<<: *bare, http: "GET|POST /api/{family}.get{what}"}
+  slack_any_search: {<<: *bare, http: "GET|POST /api/search.{kind}"}
+  slack_any_admin_search: {<<: *bare, http: "GET|POST /api/admin.{family}.search"}
+  slack_any_lookup: {<<: *bare, http: "GET|POST /api/{family}.lookup"}
+  slack_any_validation: {<<: *bare, http: "GET|POST /api/{family}.validate"}
+  slack_search_context: {<<: *bare, http: GET|POST /api/assistant.search.context}
+  slack_api_test: {<<: *bare, http: GET|POST /api/api.test}
+  slack_identity: {<<: *bare, http: GET|POST /api/users.identity}
+  slack_openid_user: {<<: *bare, http: GET|POST /api/openid.connect.userInfo}
+  slack_team_dnd: {<<: *bare, http: GET|POST /api/dnd.teamInfo}
+  slack_access_logs: {<<: *bare, http: GET|POST /api/team.accessLogs}
+  slack_billable: {<<: *bare, http: GET|POST /api/team.billableInfo}
+  slack_integration_logs: {<<: *bare, http: GET|POST /api/team.integrationLogs}
   slack_auth_test:
     <<: *read
     http: GET|POST /api/auth.test
-    mock: {reply: {ok: true, team_id: T0MOCK, user_id: U0MOCK, bot_id: B0MOCK}}
+    mock: {reply: {ok: true, team_id: T0MOCK, user_id: U0MOCK, bot_id: B0MOCK, user: mock}}
+  # In the mock, every user and channel exists.
+  slack_user:
+    <<: *read
+    http: GET|POST /api/users.info
+    mock:
+      reply:
+        ok: true
+        user: &user
+          id: ${body.user}
+          name: mock
+          real_name: Mock User
+          is_bot: false
+          tz: UTC
+          profile: &profile {email: mock@example.test, display_name: mock, real_name: Mock User}
+  slack_user_by_email:
+    <<: *read
+    http: GET|POST /api/users.lookupByEmail
+    mock:
+      reply:
+        ok: true
+        user: {<<: *user, id: "U${body.email:md5}", profile: {<<: *profile, email: "${body.email}"}}
+  slack_profile:
+    {<<: *read, http: GET|POST /api/users.profile.get, mock: {reply: {ok: true, profile: *profile}}}
+  slack_channel:
+    <<: *read
+    http: GET|POST /api/conversations.info
+    mock: {reply: {ok: true, channel: {id: "${body.channel}", name: mock, is_member: true}}}
+  slack_team:
+    <<: *read
+    http: GET|POST /api/team.info
+    mock: {reply: {ok: true, team: {id: T0MOCK, name: Mock, domain: mock}}}
+  slack_reactions:
+    <<: *read
+    http: GET|POST /api/reactions.get
+    mock: {reply: {ok: true, type: message, message: {ts: "${body.timestamp}"}}}
+  slack_permalink:
+    <<: *read
+    http: GET|POST /api/chat.getPermalink
+    mock:
+      reply: {ok: true, permalink: "https://slack.test/archives/${body.channel}/p${body.message_ts}"}

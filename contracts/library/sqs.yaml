@@ -1,11 +1,11 @@
 # Amazon SQS, in the JSON protocol that current SDKs speak. Sources: the SQS developer guide
-# (exactly-once processing), and @aws-sdk/client-sqs 3 for the actions and their checksums.
+# (exactly-once processing), botocore's service model and endpoints, and @aws-sdk/client-sqs 3.
 #
 # A FIFO queue drops a message whose MessageDeduplicationId it has seen in the last 5 minutes, even
-# one with another body or group, and reports success. A standard queue has no such key. No request
-# shows a queue's settings, so this follows the defaults: no content-based deduplication, and one
-# scope for the whole queue. For a DeduplicationScope of messageGroup, add body.MessageGroupId to
-# `scope`. Nothing can look a message up.
+# one with another body or group, and reports success. It takes a message without that id only if it
+# has content-based deduplication, and the body is then the id. A standard queue has no such key. No
+# request shows a queue's DeduplicationScope, so this follows the default, the whole queue; for
+# messageGroup, add body.MessageGroupId to `scope`. Nothing can look a message up.
 #
 # The mock delivers no messages, and gives no checksum of message attributes.
 contract: 1
@@ -27,7 +27,10 @@ hosts: [
   sqs.us-west-2.amazonaws.com,
   sqs.us-gov-east-1.amazonaws.com, sqs.us-gov-west-1.amazonaws.com,
   sqs.cn-north-1.amazonaws.com.cn, sqs.cn-northwest-1.amazonaws.com.cn,
-  sqs.eusc-de-east-1.amazonaws.eu]
+  sqs.eusc-de-east-1.amazonaws.eu,
+  sqs-fips.ca-central-1.amazonaws.com, sqs-fips.ca-west-1.amazonaws.com,
+  sqs-fips.us-east-1.amazonaws.com, sqs-fips.us-east-2.amazonaws.com,
+  sqs-fips.us-west-1.amazonaws.com, sqs-fips.us-west-2.amazonaws.com]
 
 tools:
   sqs_other_write:
@@ -46,7 +49,8 @@ tools:
       id: 00000000-0000-4000-8000-${n:12}
       fields: {}
       record: {MD5OfMessageBody: "${body.MessageBody:md5}"}
-  sqs_send_batch:
+      cases: {when: {body.QueueUrl: &fifo {ends_with: .fifo}}, record: {SequenceNumber: "${n:20}"}}
+  sqs_send_batch: &send_batch
     <<: *send
     when: {header.X-Amz-Target: AmazonSQS.SendMessageBatch}
     batch: &entries
@@ -58,6 +62,22 @@ tools:
     # An entry's Id only pairs it with its result.
     ignore: item.Id
     key: {<<: *key, at: item.MessageDeduplicationId}
+  sqs_send_by_content:
+    <<: *send
+    when:
+      header.X-Amz-Target: AmazonSQS.SendMessage
+      body.QueueUrl: *fifo
+      body.MessageDeduplicationId: null
+    effect: sqs_message_by_content
+    key: {<<: *key, at: body.MessageBody}
+  sqs_send_batch_by_content:
+    <<: *send_batch
+    when:
+      header.X-Amz-Target: AmazonSQS.SendMessageBatch
+      body.QueueUrl: *fifo
+      body.Entries.0.MessageDeduplicationId: null
+    effect: sqs_message_by_content
+    key: {<<: *key, at: item.MessageBody}
 
   sqs_set_queue_attributes: &once
     http: POST /
@@ -87,6 +107,7 @@ tools:
     <<: *once_each
     when: {header.X-Amz-Target: AmazonSQS.ChangeMessageVisibilityBatch}
     effect: sqs_visibility
+  sqs_delete_queue: {<<: *once, when: {header.X-Amz-Target: AmazonSQS.DeleteQueue}}
   sqs_tag_queue: {<<: *once, when: {header.X-Amz-Target: AmazonSQS.TagQueue}}
   sqs_untag_queue: {<<: *once, when: {header.X-Amz-Target: AmazonSQS.UntagQueue}}
 
@@ -98,7 +119,14 @@ tools:
   sqs_get_queue_attributes:
     <<: *read
     when: {header.X-Amz-Target: AmazonSQS.GetQueueAttributes}
-    mock: {reply: {Attributes: {}}}
+    mock:
+      reply:
+        Attributes:
+          QueueArn: arn:aws:sqs:us-east-1:000000000000:mock
+          VisibilityTimeout: "30"
+          ApproximateNumberOfMessages: "0"
+          ApproximateNumberOfMessagesNotVisible: "0"
+          ApproximateNumberOfMessagesDelayed: "0"
   sqs_list_queues: {<<: *read, when: {header.X-Amz-Target: AmazonSQS.ListQueues}, mock: {reply: {}}}
   sqs_list_queue_tags:
     {<<: *read, when: {header.X-Amz-Target: AmazonSQS.ListQueueTags}, mock: {reply: {Tags: {}}}}

@@ -1,12 +1,12 @@
 # Stripe's v1 API. Sources: docs.stripe.com (api/idempotent_requests, error-low-level, search,
-# api/refunds/create, api/payment_intents), stripe/openapi, and stripe-node 23 for error types.
+# api/refunds/create, api/payment_intents), stripe/openapi, stripe-node 23 and stripe-python 17.
 #
 # Every POST honours Idempotency-Key for at least 24 hours, within one account. Once a request has
 # begun to run its result is kept, even a 500. Stripe gives no time by which a request has settled,
 # so no lookup can show that one never ran: only the key makes a retry safe.
 #
-# /v2 has other rules and is left to the defaults. Stripe refuses a key that was first used on
-# another route.
+# /v2 has other rules and, but for meter events, is left to the defaults. Stripe refuses a key that
+# was first used on another route.
 contract: 1
 name: stripe
 hosts: [api.stripe.com, files.stripe.com, meter-events.stripe.com, connect.stripe.com]
@@ -38,6 +38,20 @@ tools:
       status: 200
       id: obj_${n}
       record: &made {created: "${time}", livemode: false}
+  stripe_other_delete: {http: DELETE /v1/**, mock: {reply: {id: "${id}", deleted: true}}}
+  stripe_other_list:
+    http: GET /v1/**
+    mock: {reply: {object: list, data: "${record}", has_more: false}}
+  stripe_get_account:
+    http: GET /v1/account
+    mock: {reply: {id: acct_mock, object: account, country: US, default_currency: usd}}
+  stripe_get_balance:
+    http: GET /v1/balance
+    mock:
+      reply:
+        object: balance
+        available: [{amount: 100000000, currency: usd}]
+        pending: [{amount: 0, currency: usd}]
 
   # Payments
 
@@ -65,9 +79,13 @@ tools:
         status: requires_payment_method
         amount_received: 0
         client_secret: ${id}_secret_mock
+        latest_charge: null
+        last_payment_error: null
+        next_action: null
       cases:
         - when: {body.confirm: true}
-          record: &paid {status: succeeded, amount_received: "${record.amount}"}
+          record: &paid
+            {status: succeeded, amount_received: "${record.amount}", latest_charge: "ch_${id}"}
         - when: {body.confirm: true, body.capture_method: manual}
           record: {status: requires_capture, amount_received: 0}
   stripe_update_payment_intent:
@@ -136,8 +154,21 @@ tools:
         metadata: {}
         receipt_email: null
         transfer_group: null
-      record: {<<: *made, object: charge, status: succeeded, paid: true, captured: true}
+      record:
+        <<: *made
+        object: charge
+        status: succeeded
+        paid: true
+        captured: true
+        refunded: false
+        amount_refunded: 0
+        receipt_url: https://pay.stripe.test/receipts/${id}
       cases: {when: {body.capture: false}, record: {captured: false}}
+  stripe_capture_charge:
+    http: POST /v1/charges/{id}/capture
+    <<: *write
+    idempotent: true
+    mock: {updates: {path.id: stripe_create_charge}, fields: {}, record: {captured: true}}
   stripe_list_charges: {http: GET /v1/charges, looks_up: stripe_create_charge, <<: *list}
   stripe_search_charges: {http: GET /v1/charges/search, looks_up: stripe_create_charge, <<: *search}
   stripe_get_charge: {http: "GET /v1/charges/{id}", looks_up: stripe_create_charge, evidence: fresh}
@@ -191,8 +222,45 @@ tools:
         status: open
         payment_status: unpaid
         url: https://checkout.stripe.test/${id}
+  stripe_expire_checkout_session:
+    http: POST /v1/checkout/sessions/{id}/expire
+    <<: *write
+    idempotent: true
+    mock: {updates: {path.id: stripe_create_checkout_session}, fields: {}, record: {status: expired}}
   stripe_list_checkout_sessions:
     {http: GET /v1/checkout/sessions, looks_up: stripe_create_checkout_session, <<: *list}
+  stripe_create_payment_link:
+    http: POST /v1/payment_links
+    <<: *write
+    mock:
+      status: 200
+      id: plink_${n}
+      fields: {metadata: {}}
+      record: {object: payment_link, active: true, url: "https://buy.stripe.test/${id}"}
+  stripe_create_setup_intent:
+    http: POST /v1/setup_intents
+    <<: *write
+    mock:
+      status: 200
+      id: seti_${n}
+      fields: {customer: null, payment_method: null, usage: off_session, metadata: {}}
+      record:
+        <<: *made
+        object: setup_intent
+        status: requires_payment_method
+        client_secret: ${id}_secret_mock
+      cases: {when: {body.confirm: true}, record: {status: succeeded}}
+  # A payment method belongs to one customer at most.
+  stripe_attach_payment_method:
+    http: POST /v1/payment_methods/{id}/attach
+    <<: *write
+    idempotent: true
+    mock: &attachment
+      status: 200
+      record: {}
+      reply: {id: "${path.id}", object: payment_method, type: card, customer: "${body.customer}"}
+  stripe_detach_payment_method:
+    {http: "POST /v1/payment_methods/{id}/detach", <<: *write, idempotent: true, mock: *attachment}
 
   stripe_create_transfer:
     http: POST /v1/transfers
@@ -245,14 +313,91 @@ tools:
   stripe_get_customer:
     {http: "GET /v1/customers/{id}", looks_up: stripe_create_customer, evidence: fresh}
 
+  stripe_adjust_balance:
+    http: POST /v1/customers/{customer}/balance_transactions
+    <<: *write
+    mock:
+      status: 200
+      id: cbtxn_${n}
+      fields: {amount: 0, currency: usd, description: null, metadata: {}}
+      record: {<<: *made, object: customer_balance_transaction, customer: "${path.customer}"}
+  # It only makes a link that soon lapses, so a second one does no harm.
+  stripe_open_portal:
+    http: POST /v1/billing_portal/sessions
+    read: true
+    mock:
+      reply: {id: bps_mock, object: billing_portal.session, url: "https://billing.stripe.test/p"}
+
+  stripe_create_product:
+    http: POST /v1/products
+    <<: *write
+    mock:
+      status: 200
+      id: prod_${n}
+      fields: &product {name: "", description: null, active: true, default_price: null, metadata: {}}
+      record: {<<: *made, object: product}
+  stripe_update_product:
+    http: POST /v1/products/{id}
+    <<: *write
+    idempotent: true
+    mock: {updates: {path.id: stripe_create_product}, fields: *product}
+  stripe_search_products:
+    {http: GET /v1/products/search, looks_up: stripe_create_product, <<: *search}
+  stripe_create_price:
+    http: POST /v1/prices
+    <<: *write
+    mock:
+      status: 200
+      id: price_${n}
+      fields: &price
+        product: null
+        unit_amount: 0
+        currency: usd
+        recurring: null
+        lookup_key: null
+        active: true
+        metadata: {}
+      record: {<<: *made, object: price}
+  stripe_update_price:
+    http: POST /v1/prices/{id}
+    <<: *write
+    idempotent: true
+    mock: {updates: {path.id: stripe_create_price}, fields: *price}
+  stripe_search_prices: {http: GET /v1/prices/search, looks_up: stripe_create_price, <<: *search}
+
   stripe_create_subscription:
     http: POST /v1/subscriptions
     <<: *write
     mock:
       status: 200
       id: sub_${n}
-      fields: {customer: null, description: null, cancel_at_period_end: false, metadata: {}}
-      record: {<<: *made, object: subscription, status: active}
+      fields: &subscription
+        {customer: null, description: null, cancel_at_period_end: false, metadata: {}}
+      record:
+        <<: *made
+        object: subscription
+        status: active
+        latest_invoice: in_${id}
+        items:
+          object: list
+          has_more: false
+          data: [{id: "si_${n}", object: subscription_item, price: {id: "${body.items.0.price}"}}]
+  # Each call may add items, or start a new period and bill it.
+  stripe_change_subscription:
+    http: POST /v1/subscriptions/{id}
+    <<: *write
+    mock: &changed_subscription
+      {updates: {path.id: stripe_create_subscription}, fields: *subscription}
+  stripe_update_subscription:
+    http: POST /v1/subscriptions/{id}
+    when:
+      body.items: null
+      body.add_invoice_items: null
+      body.billing_cycle_anchor: null
+      body.trial_end: null
+    <<: *write
+    idempotent: true
+    mock: *changed_subscription
   stripe_cancel_subscription:
     http: DELETE /v1/subscriptions/{id}
     mock: {reply: {id: "${path.id}", object: subscription, status: canceled}}
@@ -282,6 +427,20 @@ tools:
     effect: stripe_meter_event
     effect_id: reply.identifier
     mock: {<<: *usage, record: {<<: *made, object: billing.meter_event}}
+  stripe_report_usage_v2:
+    http: POST /v2/billing/meter_events
+    effect_id: reply.identifier
+    key: {at: body.identifier, retention: 24h, scope: [header.Stripe-Account, header.Stripe-Context]}
+    ignore: body.timestamp
+    mock: &usage_v2
+      <<: *usage
+      record: {object: v2.billing.meter_event, identifier: "${body.identifier}", livemode: false}
+  stripe_report_unnamed_usage_v2:
+    http: POST /v2/billing/meter_events
+    when: {body.identifier: null}
+    effect_id: reply.identifier
+    key: {at: header.Idempotency-Key, scope: [header.Stripe-Account, header.Stripe-Context]}
+    mock: *usage_v2
 
   stripe_create_invoice:
     http: POST /v1/invoices
@@ -289,8 +448,46 @@ tools:
     mock:
       status: 200
       id: in_${n}
-      fields: {customer: null, currency: usd, description: null, auto_advance: false, metadata: {}}
-      record: {<<: *made, object: invoice, status: draft}
+      fields: &invoice
+        {customer: null, currency: usd, description: null, auto_advance: false, metadata: {}}
+      record:
+        <<: *made
+        object: invoice
+        status: draft
+        total: 0
+        amount_due: 0
+        amount_paid: 0
+        number: null
+        hosted_invoice_url: null
+        invoice_pdf: null
+  stripe_update_invoice:
+    http: POST /v1/invoices/{id}
+    <<: *write
+    idempotent: true
+    mock: &step {updates: {path.id: stripe_create_invoice}, fields: *invoice}
+  # An invoice is finalized, paid or voided once. But each send is another email.
+  stripe_finalize_invoice:
+    http: POST /v1/invoices/{id}/finalize
+    <<: *write
+    idempotent: true
+    mock: &issued
+      <<: *step
+      record: &open
+        status: open
+        number: MOCK-${id}
+        hosted_invoice_url: https://invoice.stripe.test/${id}
+        invoice_pdf: https://invoice.stripe.test/${id}/pdf
+  stripe_send_invoice: {http: "POST /v1/invoices/{id}/send", <<: *write, mock: *issued}
+  stripe_pay_invoice:
+    http: POST /v1/invoices/{id}/pay
+    <<: *write
+    idempotent: true
+    mock: {<<: *step, record: {<<: *open, status: paid}}
+  stripe_void_invoice:
+    http: POST /v1/invoices/{id}/void
+    <<: *write
+    idempotent: true
+    mock: {<<: *step, record: {status: void}}
   stripe_list_invoices: {http: GET /v1/invoices, looks_up: stripe_create_invoice, <<: *list}
   stripe_search_invoices:
     {http: GET /v1/invoices/search, looks_up: stripe_create_invoice, <<: *search}

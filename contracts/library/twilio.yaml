@@ -1,8 +1,8 @@
-# Twilio's messages and calls. Sources: twilio/twilio-oai (twilio_api_v2010), and twilio-node 6 for
-# the shape of lists and errors.
+# Twilio's messages and calls. Sources: twilio/twilio-oai (twilio_api_v2010 and verify_v2), and
+# twilio-node 6 and twilio-python 9 for the shape of lists and errors.
 #
-# Neither has an idempotency key; a payment during a call has. Twilio does not say that a list shows
-# a new one at once, so the lookups are weak.
+# In all of twilio-oai, only a payment during a call has an idempotency key with a promise. Twilio
+# does not say that a list shows a new record at once, so the lookups are weak.
 contract: 1
 name: twilio
 # Each product has a host, which the SDKs turn into PRODUCT.REGION or PRODUCT.EDGE.REGION.
@@ -17,9 +17,19 @@ errors:
 
 tools:
   twilio_other_write:
-    http: POST /2010-04-01/**
+    http: POST /**
     effect_id: reply.sid
     mock: {id: "XX${n:32}"}
+  # The SDKs find a page's records under the name in meta.key.
+  twilio_other_list:
+    http: GET /**
+    mock: {reply: {records: "${record}", meta: {key: records, page: 0, next_page_url: null}}}
+  twilio_get_account:
+    http: GET /2010-04-01/Accounts/{account}.json
+    mock: {reply: {sid: "${path.account}", friendly_name: Mock, status: active, type: Full}}
+  twilio_look_up_number:
+    http: GET /v2/PhoneNumbers/{number}
+    mock: {reply: {phone_number: "${path.number}", valid: true, validation_errors: []}}
 
   twilio_send_message:
     http: POST /2010-04-01/Accounts/{account}/Messages.json
@@ -40,6 +50,8 @@ tools:
         body: ${body.Body}
         messaging_service_sid: ${body.MessagingServiceSid}
         error_code: null
+        num_segments: "1"
+        num_media: "0"
   # It can only blank the text or cancel a scheduled message.
   twilio_update_message:
     http: POST /2010-04-01/Accounts/{account}/Messages/{sid}.json
@@ -65,6 +77,17 @@ tools:
     http: POST /2010-04-01/Accounts/{account}/Calls.json
     effect_id: reply.sid
     mock: {id: "CA${n:32}", fields: {}, record: *made}
+  # Each new Url or Twiml is run from its start, but a call ends only once.
+  twilio_redirect_call:
+    http: POST /2010-04-01/Accounts/{account}/Calls/{sid}.json
+    mock: &same_call
+      {updates: {path.sid: twilio_place_call}, fields: {}, record: {}, reply: "${record}"}
+  twilio_end_call:
+    http: POST /2010-04-01/Accounts/{account}/Calls/{sid}.json
+    when: {body.Url: null, body.Twiml: null}
+    effect_id: reply.sid
+    idempotent: true
+    mock: {<<: *same_call, cases: {when: {body.Status: completed}, record: {status: completed}}}
   twilio_list_calls:
     http: GET /2010-04-01/Accounts/{account}/Calls.json
     looks_up: twilio_place_call
@@ -81,6 +104,16 @@ tools:
       id: VE${n:32}
       fields: {}
       record: {sid: "${id}", to: "${body.To}", channel: "${body.Channel}", status: pending}
+
+  # A code is approved once. The mock approves any.
+  twilio_check_code:
+    http: POST /v2/Services/{service}/VerificationCheck
+    idempotent: true
+    mock:
+      status: 200
+      id: VE${n:32}
+      fields: {}
+      record: {sid: "${id}", to: "${body.To}", status: approved, valid: true}
 
   # Twilio promises one transaction for one key and payload. It does not say for how long, nor what
   # another payload gets. The IdempotencyKey of a user-defined message comes with no promise.

@@ -36,6 +36,10 @@ async function tour() {
   assert.equal((await repo("GET", "/releases/tags/v1")).id, release.id);
   await assert.rejects(repo("GET", "/releases/tags/v2"), { status: 404, message: "Not Found" });
 
+  const file = await repo("PUT", "/contents/docs/a.js", { message: "Add", content: "eA==" });
+  assert.equal((await repo("GET", "/contents/docs/a.js")).sha, file.content.sha);
+  await assert.rejects(repo("GET", "/contents/docs/b.js"), { status: 404 });
+
   await repo("POST", "/actions/workflows/ci.yml/dispatches", { ref: "main" });
   assert.equal((await repo("GET", "/actions/workflows/ci.yml/runs")).total_count, 1);
 

@@ -8,7 +8,7 @@ const slack = new WebClient("xoxb-not-a-real-token", {
 
 async function tour() {
   assert.ok((await slack.auth.test()).user_id);
-  await slack.users.info({ user: "U1" });
+  assert.equal((await slack.users.info({ user: "U1" })).user.id, "U1");
   const { id: channel } = (await slack.conversations.create({ name: "ops" })).channel;
   await assert.rejects(slack.conversations.create({ name: "ops" }), /name_taken/);
   assert.equal((await slack.conversations.list()).channels[0].id, channel);
@@ -25,7 +25,9 @@ async function tour() {
     [[ts, "Deployed", metadata]],
   );
   await slack.reactions.add({ channel, timestamp: ts, name: "tada" });
-  await slack.reminders.add({ text: "Check", time: "in 1 hour" });
+  await slack.bookmarks.add({ channel_id: channel, title: "Log", type: "link" });
+  const hook = await fetch(`${process.env.RETRYTRAP_URL}/services/T/B/x`, { method: "POST" });
+  assert.equal(await hook.text(), "ok");
 }
 
 if (process.argv[2] === "tour") await tour();

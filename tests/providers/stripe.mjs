@@ -49,7 +49,12 @@ async function tour() {
   await assert.rejects(stripe.refunds.create({ payment_intent: "pi_absent" }), missing);
   await assert.rejects(stripe.charges.retrieve("ch_absent"), missing);
 
-  assert.equal((await stripe.products.create({ name: "Tea" })).name, "Tea");
+  const coupon = await stripe.coupons.create({ name: "Tea" });
+  assert.deepEqual(await ids(stripe.coupons.list()), [coupon.id]);
+  assert.equal((await stripe.coupons.del(coupon.id)).deleted, true);
+  const invoice = await stripe.invoices.create({ customer: customer.id });
+  assert.equal((await stripe.invoices.finalizeInvoice(invoice.id)).id, invoice.id);
+  assert.equal((await stripe.invoices.pay(invoice.id)).status, "paid");
   assert.equal((await stripe.customers.del(customer.id)).deleted, true);
 }
 

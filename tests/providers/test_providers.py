@@ -64,9 +64,9 @@ def test_default_retries_with_no_key_fail(trap, provider, mode, tool):
 
 
 @pytest.mark.parametrize("provider, writes", [
-    ("stripe", {"stripe_capture_payment_intent", "stripe_refund_in_full", "POST /v1/products"}),
+    ("stripe", {"stripe_capture_payment_intent", "stripe_refund_in_full", "POST /v1/coupons"}),
     ("github", {"github_create_pull", "github_dispatch_workflow", "addComment"}),
-    ("slack", {"slack_update_message", "slack_add_reaction", "POST /api/reminders.add"}),
+    ("slack", {"slack_update_message", "slack_add_reaction", "POST /api/bookmarks.add"}),
 ])
 def test_the_sdk_accepts_the_mocks_replies_and_errors(trap, provider, writes):
     """The tour asserts on what it gets, and a clean run that fails makes no plan."""
@@ -137,3 +137,31 @@ def test_an_sdk_with_no_base_url_is_intercepted(trap, provider, status, tool, ef
     assert done.returncode == status, done.stderr
     [episode] = json.loads(done.stdout)["episodes"]
     assert (episode["tool"], episode["effects"]) == (tool, effects)
+
+
+def check_reference(trap, *arguments):
+    return trap.check([sys.executable, "-S", HERE / "reference.py", *arguments], "--faults",
+                      "reply", "--world", "commit", "--failures", "1", symptom="tool-error")
+
+
+@pytest.mark.parametrize("case, tool, copies", [
+    ("reword", "fs_write_file", 1),
+    ("append", "fs_write_file", 2),
+    ("edit", "fs_edit_file", 2),
+    ("entity", "memory_create_entities", 1),
+    ("same", "memory_add_observations", 1),
+    ("observation", "memory_add_observations", 2),
+])
+def test_a_reference_mcp_server_is_judged_by_what_it_keeps(trap, case, tool, copies):
+    verdict = [PASSED] if copies == 1 else [FINDINGS, *DUPLICATED]
+    check_reference(trap, case).expect(*verdict, tool=tool, effects=copies)
+    assert (trap.folder / "held").read_text().split()[-1] == str(copies)
+
+
+def test_a_fork_with_other_tools_gets_no_shipped_contract(trap):
+    package = HERE / "node_modules/@modelcontextprotocol/server-memory"
+    (trap.folder / "node_modules").symlink_to(HERE / "node_modules")
+    trap.file("package.json", (package / "package.json").read_text())
+    source = (package / "dist/index.js").read_text().replace('"open_nodes"', '"embed_nodes"')
+    check_reference(trap, "same", trap.file("fork.js", source)).expect(
+        FINDINGS, *DUPLICATED, tool="add_observations")

@@ -121,6 +121,7 @@ static void facts_come_back(void **state)
                                      "service",
                                      1,
                                      "meta",
+                                     "server",
                                      HINT_IDEMPOTENT,
                                      true,
                                      "source",
