@@ -15,6 +15,16 @@ static bool lies_in(const struct call *call, struct selector selector, enum sour
                                          query_is_body(call->tool, call));
 }
 
+/* A key that its own scope names is part of what is written, as a unique name is. */
+static bool key_is_content(const struct tool *tool)
+{
+    for (size_t i = 0; i < tool->key.scope.count; i++)
+        if (tool->key.scope.items[i].source == tool->key.at.source &&
+            text_equal(tool->key.scope.items[i].name, tool->key.at.name))
+            return true;
+    return false;
+}
+
 /* Of a part of the request less what does not count, or of its bytes if it could not be read.
  * Releases the part. */
 static struct digest part_digest(struct call *call, enum source source, struct body *part,
@@ -22,7 +32,9 @@ static struct digest part_digest(struct call *call, enum source source, struct b
 {
     const struct selectors *ignore = &call->tool->ignore;
     /* A key in the path stays: it also says which resource is written. */
-    size_t count = ignore->count + (source != SOURCE_PATH && call_key(call)), omitted_count = 0;
+    size_t count = ignore->count +
+                   (source != SOURCE_PATH && call_key(call) && !key_is_content(call->tool)),
+           omitted_count = 0;
     const char **omitted = NULL;
     for (size_t i = 0; i < count; i++) {
         struct selector at = i < ignore->count ? ignore->items[i] : call->cache->key_at;

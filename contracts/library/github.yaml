@@ -1,6 +1,6 @@
 # GitHub's REST and GraphQL APIs. Sources: docs.github.com/rest and its OpenAPI description,
-# PyGithub 2, google/go-github (routes, and the 422 for a second pull request in its issue 1441), and GitHub's
-# changelog of 2026-02-19 (dispatch).
+# PyGithub 2, google/go-github (routes, and the 422 for a second pull request in its issue 1441), and
+# GitHub's changelog of 2026-02-19 (dispatch).
 #
 # No write has an idempotency key, and an Idempotency-Key header is ignored. A few things have a
 # unique name, which does a key's work: a second request gets a 422. GitHub does not say that a list
@@ -164,7 +164,7 @@ tools:
   github_create_pull:
     http: POST /repos/{owner}/{repo}/pulls
     effect_id: reply.number
-    key: {at: body.head, scope: [path.owner, path.repo, body.base], repeat: reject}
+    key: {at: body.head, scope: [path.owner, path.repo, body.base, body.head], repeat: reject}
     identity: [path.owner, path.repo, body.head, body.base]
     idempotent: identity
     mock:
@@ -222,7 +222,7 @@ tools:
   # A label's name is unique.
   github_create_label:
     http: POST /repos/{owner}/{repo}/labels
-    key: {at: body.name, scope: [path.owner, path.repo], repeat: reject}
+    key: {at: body.name, scope: [path.owner, path.repo, body.name], repeat: reject}
     identity: [path.owner, path.repo, body.name]
     idempotent: identity
     mock:
@@ -283,7 +283,7 @@ tools:
   github_create_ref:
     http: POST /repos/{owner}/{repo}/git/refs
     effect_id: reply.node_id
-    key: {at: body.ref, scope: &repository [path.owner, path.repo], repeat: reject}
+    key: {at: body.ref, scope: [path.owner, path.repo, body.ref], repeat: reject}
     mock:
       id: REF_${n}
       fields: {ref: ""}
@@ -297,7 +297,7 @@ tools:
   github_create_release:
     http: POST /repos/{owner}/{repo}/releases
     effect: github_release
-    key: {at: body.tag_name, scope: *repository, repeat: reject}
+    key: {at: body.tag_name, scope: [path.owner, path.repo, body.tag_name], repeat: reject}
     identity: [path.owner, path.repo, body.tag_name]
     idempotent: identity
     mock: &release
@@ -327,11 +327,11 @@ tools:
   github_create_milestone:
     http: POST /repos/{owner}/{repo}/milestones
     effect_id: reply.number
-    key: {at: body.title, scope: *repository, repeat: reject}
+    key: {at: body.title, scope: [path.owner, path.repo, body.title], repeat: reject}
     mock: {record: {<<: *made, url: "/repos/${path.owner}/${path.repo}/milestones/${id}"}}
   github_create_repository:
     http: POST /user/repos
-    key: {at: body.name, repeat: reject}
+    key: {at: body.name, scope: body.name, repeat: reject}
     mock:
       record:
         full_name: mock/${body.name}

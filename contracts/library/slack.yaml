@@ -129,7 +129,7 @@ tools:
     http: GET|POST /api/conversations.create
     <<: *write
     effect_id: reply.channel.id
-    key: {at: body.name, scope: [body.team_id], repeat: reject}
+    key: {at: body.name, scope: [body.team_id, body.name], repeat: reject}
     mock:
       status: 200
       id: C${n:10}

@@ -69,7 +69,7 @@ tools:
       body.QueueUrl: *fifo
       body.MessageDeduplicationId: null
     effect: sqs_message_by_content
-    key: {<<: *key, at: body.MessageBody}
+    key: {<<: *key, at: body.MessageBody, scope: [body.QueueUrl, body.MessageBody]}
   sqs_send_batch_by_content:
     <<: *send_batch
     when:
@@ -77,7 +77,7 @@ tools:
       body.QueueUrl: *fifo
       body.Entries.0.MessageDeduplicationId: null
     effect: sqs_message_by_content
-    key: {<<: *key, at: item.MessageBody}
+    key: {<<: *key, at: item.MessageBody, scope: [body.QueueUrl, item.MessageBody]}
 
   sqs_set_queue_attributes: &once
     http: POST /

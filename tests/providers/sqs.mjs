@@ -1,4 +1,4 @@
-// The AWS SDK with its own retries, which checks each message's MD5:  sqs.mjs fifo|standard|hosted
+// The AWS SDK with its own retries, which checks each MD5:  sqs.mjs fifo|content|standard|hosted
 import assert from "node:assert/strict";
 import { SQS } from "@aws-sdk/client-sqs";
 
@@ -10,7 +10,8 @@ const sqs = new SQS({
 const fifo = process.argv[2] !== "standard";
 const message = (id) => ({
   MessageBody: `Ship order ${id} \u00e9`,
-  ...(fifo && { MessageGroupId: "orders", MessageDeduplicationId: id }),
+  MessageGroupId: "orders",
+  ...(fifo && process.argv[2] !== "content" && { MessageDeduplicationId: id }),
 });
 
 const { QueueUrl } = await sqs.getQueueUrl({ QueueName: fifo ? "orders.fifo" : "orders" });

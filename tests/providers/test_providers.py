@@ -93,6 +93,22 @@ def test_sqs_retries_are_safe_only_with_deduplication_ids(trap, queue, status, e
         status, *codes, tool=["sqs_send_message", "sqs_send_batch"], effects=effects)
 
 
+def test_a_fifo_queue_knows_a_message_with_no_id_by_its_body(trap):
+    sweep(trap, "sqs", "content", "--world", "commit", "--failures", "1").expect(
+        PASSED, tool=["sqs_send_by_content", "sqs_send_batch_by_content"], effects=1)
+
+
+@pytest.mark.parametrize("again, verdict, basis, effects", [
+    ("fix Mend", [PASSED], "idempotent", 1),
+    ("fix2 Fix", [FINDINGS, *DUPLICATED], None, 2),
+])
+def test_a_pull_request_is_known_by_its_branch(trap, again, verdict, basis, effects):
+    send = 'curl -f -d "head=$1" -d "title=$2" "$RETRYTRAP_URL/repos/a/b/pulls"'
+    agent = ["sh", "-c", f"send() {{ {send}; }}; send fix Fix || send {again} || true"]
+    trap.run(agent, "--contract", "github", "--world", "commit", "--failures", "1",
+             symptom="504").expect(*verdict, effects=effects, basis=basis)
+
+
 @pytest.mark.parametrize("provider, mode, status, codes, effects", [
     ("sqs", "checks", PASSED, [], 3),
     ("sqs", "ignores", FINDINGS, ["lost"], 2),
