@@ -1,5 +1,5 @@
 // The explorer.
-/* global document, localStorage, window */
+/* global document, window */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { attribute, check, open, overflow, page, press, text, texts, urlOf } from "./driver.mjs";

@@ -203,6 +203,7 @@ def test_a_cell_counts_its_own_write_and_old_baselines_know_the_new_cause(trap):
     run = trap.run(pays_again, "--tool", "POST /payments", "--world", "commit")
     run.expect(FINDINGS, *DUPLICATED)
     assert "1, DUPLICATE elsewhere" in shown(trap, run)
+    assert "then sent POST /notes again" in " ".join(shown(trap, run).split())
 
     for found in run.episodes[0]["findings"]:
         found.update(cause="POST /notes: retry, key absent", cause_code="retry_key_absent")
