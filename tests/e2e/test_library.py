@@ -17,8 +17,8 @@ OUTCOMES = {1: [PASSED], 2: [FINDINGS, *DUPLICATED]}
 @pytest.mark.parametrize("contract, path, key_use, effects", [
     ("stripe", "/v1/coupons", "same", 1),
     ("ietf", "/orders", "same", 1),
-    ("github", "/gists", "no_guarantee", 2),
-    ("slack", "/api/reminders.add", "no_guarantee", 2),
+    ("github", "/user/keys", "no_guarantee", 2),
+    ("slack", "/api/bookmarks.add", "no_guarantee", 2),
     ("resend", "/contacts", "no_guarantee", 2),
     ("twilio", "/2010-04-01/Accounts/a/Queues.json", "no_guarantee", 2),
     ("sqs", "/", "no_guarantee", 2),
@@ -85,7 +85,7 @@ def test_what_cannot_happen_twice_is_no_false_alarm(trap, contract, path, body, 
 
 @pytest.mark.parametrize("target, tool, effects", [
     ("chat.postMessage?channel=C1&text=Hello", "slack_post_message", 2),
-    ("reminders.add?text=Hello", "POST /api/reminders.add", 2),
+    ("bookmarks.add?text=Hello", "POST /api/bookmarks.add", 2),
     ("conversations.create?name=plants", "slack_create_channel", 1),
     ("reactions.add?name=wave", "slack_add_reaction", 1),
 ])
