@@ -1,6 +1,7 @@
 #include "cli/network_options.h"
 
 #include "contracts/host.h"
+#include "contracts/shipped.h"
 #include "proxy/model_addresses.h"
 #include "support/text.h"
 #include "wire/smtp_client.h"
@@ -235,7 +236,7 @@ static bool read_hosts(const struct arguments *arguments, const struct contracts
 {
     size_t services = 0; /* contracts and --intercept hosts with nowhere to go yet */
     bool ok = true;
-    for (size_t c = 0; ok && contracts && c < contracts_count(contracts); c++) {
+    for (size_t c = 0; ok && contracts && c < contracts_named_count(contracts); c++) {
         const struct contract *contract = contracts_at(contracts, c);
         bool unplaced = false;
         for (size_t h = 0; ok && h < contract->host_count && network->host_count <= HOSTS_CAP;

@@ -23,8 +23,11 @@ bool read_contracts(const struct arguments *arguments, struct contracts *contrac
 bool read_seed(const struct arguments *arguments, struct contracts *contracts, struct seed **seed,
                struct error *err)
 {
-    const char *path = argument(arguments, "seed");
-    return !path || (*seed = seed_load(path, contracts, err));
+    const char *path = argument(arguments, "seed"),
+               *connections = argument(arguments, "connections");
+    bool takes_all =
+        word_index((const char *[]){ "all", NULL }, connections ? connections : "") >= 0;
+    return !path || (*seed = seed_load(path, contracts, takes_all, err));
 }
 
 bool read_fail_on(const struct arguments *arguments, unsigned *mask, struct error *err)

@@ -45,6 +45,16 @@ const struct contract *contract_for_host(struct contracts *contracts, const char
                : NULL;
 }
 
+void contracts_add_for_tool(struct contracts *contracts, const char *name)
+{
+    struct error ignored;
+    for (size_t i = 0; shipped_set(i); i++) {
+        const struct tool *tool = contracts_find(shipped_set(i), name);
+        if (tool && tool->contract->host_count)
+            contract_for_host(contracts, tool->contract->hosts[0], &ignored);
+    }
+}
+
 /* Many servers have a name such as memory-server. So it must also list each of the contract's
  * writes, and no tool that the contract lacks. */
 static bool describes_server(const struct contract *contract, const char *name, json_t *tools)

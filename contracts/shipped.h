@@ -13,6 +13,8 @@ const struct contract *contract_for_host(struct contracts *contracts, const char
  * the name. */
 const struct contract *contract_for_server(struct contracts *contracts, const char *name,
                                            json_t *tools, struct error *err);
+/* Adds the shipped contract that has a tool of this name, if its hosts are not yet described. */
+void contracts_add_for_tool(struct contracts *contracts, const char *name);
 /* As contracts_parse, for such a contract. */
 bool contracts_parse_unnamed(struct contracts *contracts, const char *origin, const char *text,
                              size_t len, struct error *err);

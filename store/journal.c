@@ -151,6 +151,14 @@ bool journal_is_own(const json_t *run, size_t index, const struct planned *episo
     return !shards || episode->follow_up || index % shards + 1 == (size_t)jget_int(run, "shard");
 }
 
+static bool has_unnamed(const struct contracts *contracts, const char *origin)
+{
+    for (size_t i = contracts_named_count(contracts); i < contracts_count(contracts); i++)
+        if (text_equal(contracts_at(contracts, i)->origin, origin))
+            return true;
+    return false;
+}
+
 static bool add_contracts(const json_t *list, bool unnamed, struct contracts *contracts,
                           struct error *err)
 {
@@ -159,7 +167,8 @@ static bool add_contracts(const json_t *list, bool unnamed, struct contracts *co
     json_array_foreach (list, index, entry) {
         const json_t *text = json_object_get(entry, "text");
         const char *origin = jget_text(entry, "origin");
-        if (!(unnamed ? contracts_parse_unnamed : contracts_parse)(
+        if (!has_unnamed(contracts, origin) &&
+            !(unnamed ? contracts_parse_unnamed : contracts_parse)(
                 contracts, origin ? origin : "contract",
                 json_is_string(text) ? json_string_value(text) : "", json_string_length(text), err))
             return false;

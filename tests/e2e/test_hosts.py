@@ -115,6 +115,16 @@ def test_a_shipped_contract_applies_at_its_own_hosts_alone(trap, internet):
     assert not stripe.requests
 
 
+@pytest.mark.parametrize("key", ["stripe_create_customer", "api.stripe.com/v1/customers"])
+def test_a_seed_may_name_a_shipped_contract_that_no_option_does(trap, internet, key):
+    seed = trap.file("seed.yaml", f"{key}: [{{id: cus_7}}]")
+    run = check(trap, f"curl -fsS https://api.stripe.com/v1/customers > list && {PAY}",
+                "--seed", seed)
+    run.expect(PASSED, "unresolved")
+    listed = json.loads((trap.folder / "list").read_text())
+    assert [customer["id"] for customer in listed["data"]] == ["cus_7"]
+
+
 def test_telemetry_is_answered_and_a_model_at_any_host_is_asked(trap, internet):
     hosts = [internet.upstream(host) for host in ("us.i.posthog.com", "otel.test", "llm.test")]
     hosts[2].routes["POST /v1/chat/completions"] = lambda call: call.reply(200, {"choices": []})

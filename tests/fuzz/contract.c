@@ -7,7 +7,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
     struct contracts *contracts = contracts_new();
     struct error err;
     if (contracts_parse(contracts, "fuzz.yaml", text.data, text.len, &err)) {
-        struct seed *seed = seed_load(scratch_file(take_part(&rest)), contracts, &err);
+        struct seed *seed = seed_load(scratch_file(take_part(&rest)), contracts, false, &err);
         traffic_play(contracts, seed, rest);
         seed_free(seed);
     } else {
