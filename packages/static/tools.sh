@@ -33,7 +33,7 @@ install_tools() {
 need_tools() {
     need build package
     command -v micromamba >/dev/null ||
-        fail "micromamba is needed, to fetch OpenSSL from conda-forge: see docs/install.md"
+        fail "micromamba is needed, to fetch OpenSSL from conda-forge: see docs/packaging.md"
     once tools install_tools packages/static/requirements.txt
 }
 
