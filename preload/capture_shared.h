@@ -3,6 +3,7 @@
 #pragma once
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -10,6 +11,7 @@
 #define CAPTURE_NAMES_FILE "names"
 struct name_note {
     struct in6_addr address; /* as address_as_ipv6 gives it */
+    bool is_spare;           /* the name was not found, and nobody has this address */
     char name[256];
 };
 

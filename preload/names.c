@@ -23,9 +23,9 @@ static int open_notes(void)
                : -1;
 }
 
-static void note_addresses(int notes, const char *name, const struct addrinfo *list)
+static void note_addresses(int notes, const char *name, const struct addrinfo *list, bool is_spare)
 {
-    struct name_note note = { 0 };
+    struct name_note note = { .is_spare = is_spare };
     memcpy(note.name, name, strnlen(name, sizeof(note.name) - 1));
     for (; list; list = list->ai_next) {
         if (list->ai_family != AF_INET && list->ai_family != AF_INET6)
@@ -73,10 +73,11 @@ EXPORTED int getaddrinfo(const char *name, const char *service, const struct add
     int code = NEXT(getaddrinfo)(name, service, hints, list), saved = errno;
     int notes = name ? open_notes() : -1;
     if (notes >= 0) {
-        if (wants_spare_address(name, &given, code))
+        bool is_spare = wants_spare_address(name, &given, code);
+        if (is_spare)
             code = find_spare_address(name, service, given, list);
         if (code == 0)
-            note_addresses(notes, name, *list);
+            note_addresses(notes, name, *list, is_spare);
         close(notes);
     }
     errno = saved;

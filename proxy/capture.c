@@ -127,7 +127,8 @@ static bool is_given(const struct network *network, const char *host, int port)
     return given;
 }
 
-static void steer_tcp(struct capture *capture, const struct stopped_call *call)
+/* False if the connection is to be left alone. `name` may be NULL. */
+static bool take_tcp(struct capture *capture, const struct stopped_call *call, const char *name)
 {
     const struct capture_settings *settings = &capture->settings;
     char numeric[INET6_ADDRSTRLEN];
@@ -135,26 +136,27 @@ static void steer_tcp(struct capture *capture, const struct stopped_call *call)
         inet_ntop(AF_INET, &call->address.s6_addr[12], numeric, sizeof(numeric));
     else
         inet_ntop(AF_INET6, &call->address, numeric, sizeof(numeric));
-    const char *name = capture_files_name(capture->files, &call->address);
     bool is_local = is_loopback(&call->address);
     /* The machine's own name leads to loopback too, and is not to be taken for another host's. */
-    if (name && is_local && !is_given(settings->network, name, call->port))
-        name = NULL;
-    const char *host = name ? name : numeric;
-    if (!(is_local && call->port == settings->service_port) &&
-        listeners_take(settings->listeners, host, call->port))
-        redirect(capture, call, host);
-    else
-        stopped_call_allow(call);
+    const char *host =
+        name && (!is_local || is_given(settings->network, name, call->port)) ? name : numeric;
+    if ((is_local && call->port == settings->service_port) ||
+        !listeners_take(settings->listeners, host, call->port))
+        return false;
+    redirect(capture, call, host);
+    return true;
 }
 
-/* HTTP/3 is refused, as by a firewall, so that its clients use TCP. */
 static void steer(struct capture *capture, const struct stopped_call *call)
 {
+    const struct name_note *resolved = capture_files_name(capture->files, &call->address);
     bool is_tcp = stopped_call_is_tcp(call);
-    if (is_tcp && call->kind == STOPPED_CONNECT && call->port)
-        steer_tcp(capture, call);
-    else if (!is_tcp && call->port == QUIC_PORT && !is_loopback(&call->address))
+    if (is_tcp && call->kind == STOPPED_CONNECT && call->port &&
+        take_tcp(capture, call, resolved ? resolved->name : NULL))
+        return;
+    /* HTTP/3 is refused, as by a firewall, so that its clients use TCP. */
+    bool is_quic = !is_tcp && call->port == QUIC_PORT && !is_loopback(&call->address);
+    if (is_quic || (resolved && resolved->is_spare))
         stopped_call_fail(call, ENETUNREACH);
     else
         stopped_call_allow(call);

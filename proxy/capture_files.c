@@ -1,6 +1,5 @@
 #include "proxy/capture_files.h"
 
-#include "preload/capture_shared.h"
 #include "proxy/client_env.h"
 #include "proxy/trust.h"
 #include "support/file.h"
@@ -107,7 +106,8 @@ static void take_note(struct capture_files *files, struct name_note *note)
     files->latest[index] = *note;
 }
 
-const char *capture_files_name(struct capture_files *files, const struct in6_addr *address)
+const struct name_note *capture_files_name(struct capture_files *files,
+                                           const struct in6_addr *address)
 {
     struct name_note note;
     while (pread(files->names, &note, sizeof(note), files->names_read) == sizeof(note)) {
@@ -115,5 +115,5 @@ const char *capture_files_name(struct capture_files *files, const struct in6_add
         take_note(files, &note);
     }
     size_t index = map_get(&files->by_address, key_of(address));
-    return index == NOWHERE ? NULL : files->latest[index].name;
+    return index == NOWHERE ? NULL : &files->latest[index];
 }

@@ -1,9 +1,8 @@
 /* retrytrap's side of the files in preload/capture_shared.h. */
 #pragma once
 
+#include "preload/capture_shared.h"
 #include "proxy/network.h"
-
-#include <netinet/in.h>
 
 struct capture_files;
 
@@ -11,5 +10,6 @@ struct capture_files;
 struct capture_files *capture_files_new(const char *folder, const struct network *network,
                                         struct error *err);
 void capture_files_free(struct capture_files *files);
-/* Lends the name, in lower case, that a process last resolved to this address; or NULL. */
-const char *capture_files_name(struct capture_files *files, const struct in6_addr *address);
+/* Lends the note of the name that was last resolved to this address, in lower case; or NULL. */
+const struct name_note *capture_files_name(struct capture_files *files,
+                                           const struct in6_addr *address);

@@ -44,6 +44,9 @@ node      npm                   program npm             brew:node
 clients   python3-requests      module  requests        pip:requests
 clients   python3-stripe        module  stripe          pip:stripe
 mail      python3-aiosmtpd      module  aiosmtpd        pip:aiosmtpd
+capture   python3-venv          module  ensurepip       system:Python's venv
+capture   iproute2              program ip              system:Linux
+capture   libhttpclient-java    file    /usr/share/java/httpclient.jar system:Debian or Ubuntu
 browser   chromium              program chromium        brew:chromium
 browser   firefox-esr           program firefox         brew:firefox
 browser   fonts-noto-cjk        font    zh              system:a CJK font

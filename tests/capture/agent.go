@@ -1,21 +1,23 @@
-// One write, repeated once after any failure. A transport of one's own uses no proxy.
+// One write, repeated once after any failure. Every Go client that uses no proxy ends in net.Dial,
+// and net/http would take several times as long to compile.
 package main
 
-import (
-	"log"
-	"net/http"
-	"net/url"
-)
+import "net"
 
-func main() {
-	client := http.Client{Transport: &http.Transport{}}
-	write := func() error {
-		_, err := client.PostForm("https://api.shop.test/notes", url.Values{"text": {"a"}})
+func write() error {
+	line, err := net.Dial("tcp", "api.shop.test:80")
+	if err != nil {
 		return err
 	}
-	if write() != nil {
-		if err := write(); err != nil {
-			log.Fatal(err)
-		}
+	defer line.Close()
+	line.Write([]byte("POST /notes HTTP/1.1\r\nHost: api.shop.test\r\n" +
+		"Content-Length: 6\r\n\r\ntext=a"))
+	_, err = line.Read(make([]byte, 4096))
+	return err
+}
+
+func main() {
+	if write() != nil && write() != nil {
+		panic("the write failed twice")
 	}
 }

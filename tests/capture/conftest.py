@@ -21,7 +21,7 @@ def python():
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not installed.exists() or installed.read_text() != wanted.read_text():
             subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-            subprocess.run([folder / "bin/pip", "install", "--quiet", "--no-deps",
+            subprocess.run([folder / "bin/pip", "install", "--quiet", "--no-deps", "--no-compile",
                             "--requirement", wanted], check=True)
             shutil.copy(wanted, installed)
     return folder / "bin/python"

@@ -15,9 +15,9 @@ ONE_FAULT = ("--symptom", "reset", "--world", "commit", "--failures", "1")
 SHOP = "api.shop.test"
 
 
-def assert_swept(trap, internet, agent, host=SHOP):
+def assert_swept(trap, internet, agent, host=SHOP, port=443):
     """The real host counts connections, as a client with its own roots would send it nothing."""
-    reached = internet.server(host, 443)
+    reached = internet.server(host, port)
     run = trap.check(agent, *ONE_FAULT)
     run.expect(FINDINGS, *DUPLICATED, effects=2, unknown=None)
     assert not reached
@@ -50,7 +50,7 @@ def test_ruby_with_roots_of_its_own(trap, internet):
 def test_a_static_go_program(trap, internet):
     subprocess.run([program("go"), "build", "-gcflags=all=-N -l", "-o", trap.folder / "agent",
                     HERE / "agent.go"], env={**os.environ, "CGO_ENABLED": "0"}, check=True)
-    run = assert_swept(trap, internet, ["./agent"])
+    run = assert_swept(trap, internet, ["./agent"], port=80)
     assert SHOP in run.stdout
 
 

@@ -68,6 +68,23 @@ def test_a_name_that_does_not_resolve_reaches_the_mock(trap):
     assert SHOP in assert_doubled(trap.check(TWICE, *ONE_FAULT)).stdout
 
 
+def test_an_address_with_no_name_is_named_by_tls(trap, internet):
+    write = f"{CURL} --resolve {SHOP}:443:{internet.address('other.test')}"
+    assert SHOP in assert_doubled(trap.check(["sh", "-c", f"{write} || {write}"], *ONE_FAULT)).stdout
+
+
+def test_an_allowed_host_that_does_not_resolve_is_not_sought_at_a_made_up_address(trap):
+    def agent():
+        import socket
+        import subprocess
+        address = socket.gethostbyname("db.test")
+        subprocess.run(["ip", "route", "add", "local", address, "dev", "lo"], check=True)
+        with socket.create_server(("", 5432)):
+            tell(socket.socket().connect_ex((address, 5432)))
+
+    assert trap.check(agent, "--allow-remote", "db.test").told[0] == [errno.ENETUNREACH]
+
+
 def test_run_captures_only_when_asked(trap, internet):
     shop = internet.upstream(SHOP)
     assert_doubled(trap.run(TWICE, "--connections", "all", *ONE_FAULT, symptom=None))
@@ -196,7 +213,7 @@ def test_a_32_bit_program_gets_no_socket_and_no_pass(trap):
     trap.file("old.s", ".globl _start\n_start: mov $359, %eax; mov $2, %ebx; mov $1, %ecx\n"
                        "mov $0, %edx; int $0x80; mov %eax, %ebx; mov $1, %eax; int $0x80\n")
     built = trap.finish(trap.spawn(["sh", "-c", "cc -m32 -nostdlib -static old.s -o old && ./old"]))
-    if built.returncode != 3:
+    if not 3 <= built.returncode < 100:
         pytest.skip("this kernel runs no 32-bit program")
     run = trap.check(["sh", "-c", f"./old; echo $? >status; {CURL}"], *ONE_FAULT)
     assert run.returncode == UNJUDGED
