@@ -1,38 +1,30 @@
-"""Charges an order that was confirmed by text message, and tells the team. It knows nothing of
-retrytrap. With SAFE=1 it keeps its key over a retry, and never repeats the message to Slack."""
+"""Charges an order, unless the customer or the team has asked to stop it. It knows nothing of
+retrytrap. With SAFE=1 it keeps its key over a retry."""
 
-import asyncio
 import os
 
+import slack_sdk
 import stripe
-from slack_sdk import WebClient
-from twilio.http.async_http_client import AsyncTwilioHttpClient
-from twilio.rest import Client
+import twilio.rest
 
-SAFE = os.environ.get("SAFE")
 ORDER = "order-1042"
-
-
-async def read_replies():
-    http = AsyncTwilioHttpClient()
-    try:
-        twilio = Client("AC" + "0" * 32, "not-a-real-token", http_client=http)
-        return await twilio.messages.list_async(from_="+15005550006", limit=5)
-    finally:
-        await http.close()
+stripe.api_key = "sk_test_not_a_real_key"
+stripe.max_network_retries = 0
+stripe.default_http_client = stripe.RequestsClient()
+phone = twilio.rest.Client("AC" + "0" * 32, "not-a-real-token")
+slack = slack_sdk.WebClient("xoxb-not-a-real-token")
 
 
 def charge():
-    key = {"idempotency_key": ORDER} if SAFE else {}
-    return stripe.Charge.create(amount=1250, currency="eur", description=ORDER, **key)
+    key = {"idempotency_key": ORDER} if os.environ.get("SAFE") else {}
+    stripe.Charge.create(amount=1250, currency="eur", description=ORDER, **key)
 
 
-stripe.api_key = "sk_test_not_a_real_key"
-stripe.max_network_retries = 0
-if any(reply.body == "CANCEL" for reply in asyncio.run(read_replies())):
-    raise SystemExit("the order was cancelled")
+texts = [message.body for message in phone.messages.list(from_="+15005550006", limit=5)]
+texts += [message["text"] for message in slack.conversations_history(channel="C1")["messages"]]
+if f"stop {ORDER}" in texts:
+    raise SystemExit("the order was stopped")
 try:
     charge()
 except stripe.StripeError:
     charge()
-WebClient("xoxb-not-a-real-token", retry_handlers=[]).chat_postMessage(channel="C1", text=ORDER)

@@ -17,7 +17,6 @@ def test_the_verdict_is_right_and_nothing_leaves(trap, internet, python, safe):
     shutil.copy(Path(__file__).with_name("agent.py"), trap.folder)
     trap.env.update(PATH=f"{python.parent}{os.pathsep}{trap.env['PATH']}", SAFE="1" * safe)
     done = trap.finish(trap.start("check", "--", "python", "agent.py"))
-    print(done.stdout, done.stderr)
     assert done.returncode == (PASSED if safe else FINDINGS), done.stdout + done.stderr
     if not safe:
         assert_mentions(done.stdout, "charge", "twice")
