@@ -1,4 +1,4 @@
-"""Real clients that use no proxy are swept with no flag, and never reach the host that they name."""
+"""Real clients that use no proxy are swept with no flag, and never reach the host they name."""
 
 import os
 import shutil

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from e2e.agent import keeps_its_key, tell
 from e2e.harness import DUPLICATED, FINDINGS, PASSED, UNJUDGED, assert_mentions
 
 HERE = Path(__file__).parent
@@ -70,7 +71,16 @@ def test_a_name_that_does_not_resolve_reaches_the_mock(trap):
 
 def test_an_address_with_no_name_is_named_by_tls(trap, internet):
     write = f"{CURL} --resolve {SHOP}:443:{internet.address('other.test')}"
-    assert SHOP in assert_doubled(trap.check(["sh", "-c", f"{write} || {write}"], *ONE_FAULT)).stdout
+    run = trap.check(["sh", "-c", f"{write} || {write}"], *ONE_FAULT)
+    assert SHOP in assert_doubled(run).stdout
+
+
+def test_a_client_that_names_the_users_proxy_in_code_does_not_reach_it(trap, internet):
+    reached = internet.server("localhost", 3128)
+    trap.env["https_proxy"] = "http://127.0.0.1:3128"
+    write = CURL.replace("--noproxy '*'", "--proxy 127.0.0.1:3128")
+    assert_doubled(trap.check(["sh", "-c", f"{write} || {write}"], *ONE_FAULT))
+    assert not reached
 
 
 def test_an_allowed_host_that_does_not_resolve_is_not_sought_at_a_made_up_address(trap):

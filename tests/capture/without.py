@@ -1,4 +1,4 @@
-"""Runs a command with one system call forbidden, as a container does:  without.py CALL COMMAND..."""
+"""Runs a command with one system call forbidden, as in a container:  without.py CALL COMMAND..."""
 
 import ctypes
 import errno
@@ -18,5 +18,6 @@ rules = [(LOAD, 0, 0, 0), (IF_EQUAL, 0, 1, NUMBERS[platform.machine()][sys.argv[
 code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
 prctl, number = ctypes.CDLL(None).prctl, ctypes.c_ulong
 assert prctl(SET_NO_NEW_PRIVS, *map(number, (1, 0, 0, 0))) == 0
-assert prctl(SET_SECCOMP, number(FILTER), struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
+program = struct.pack("HP", len(rules), ctypes.addressof(code))
+assert prctl(SET_SECCOMP, number(FILTER), program) == 0
 os.execvp(sys.argv[2], sys.argv[2:])
