@@ -46,6 +46,7 @@ sources = files(
   'run/servers.c',
   'run/services.c',
   'run/settings.c',
+  'run/sources.c',
   'run/sweep.c',
   'run/waiting.c',
   'serve/control.c',

@@ -194,8 +194,10 @@ static uint32_t copy_trace(struct earlier_sweep *earlier, struct store *store, u
 bool earlier_sweep_take(struct earlier_sweep *earlier, const struct review *review,
                         struct planned *plan, uint32_t *last_trace)
 {
-    /* An agent that now makes other writes has changed, and is swept from the start. */
-    if (!earlier || earlier->archive->review->intents.count != review->intents.count ||
+    /* An agent that was edited, or now makes other writes, is swept from the start. */
+    if (!earlier ||
+        jget_int(earlier->archive->journal.run, "sources") != jget_int(review->run, "sources") ||
+        earlier->archive->review->intents.count != review->intents.count ||
         !text_equal(earlier->archive->review->intended_tools, review->intended_tools))
         return false;
     while (earlier->first < earlier->ended_count && !earlier->ended[earlier->first])

@@ -3,6 +3,7 @@
 #include "commands/run/episode.h"
 #include "commands/run/plan.h"
 #include "commands/run/resume.h"
+#include "commands/run/sources.h"
 #include "proxy/model_calls.h"
 #include "report/reasons.h"
 #include "review/reasons.h"
@@ -454,7 +455,9 @@ struct sweep *sweep_start(struct event_base *base, struct supervisor *supervisor
     json_decref(secrets_mask_command(recorder_secrets(recorder), settings->options));
     describe(sweep, run_description_new(settings, "run"));
     journal_unnamed_contracts(sweep->store, settings->contracts); /* from --resume */
-    describe(sweep, json_pack("{s:b}", "asks_of_omissions", settings->asks_of_omissions));
+    describe(sweep,
+             json_pack("{s:b,s:I}", "asks_of_omissions", settings->asks_of_omissions, "sources",
+                       (json_int_t)(sources_digest(settings->command).high >> 1)));
     sweep->clean = start_episode(sweep, NULL, 0, 0, on_clean_ended, sweep);
     return sweep;
 }

@@ -91,6 +91,26 @@ def test_a_resumed_sweep_repeats_nothing(trap, upstream, lifeline, ending, safe)
     assert_refused(trap.command(*options, "--resume", "--", *agent), "no sweep that was cut short")
 
 
+def test_an_agent_that_was_edited_is_swept_afresh(trap, lifeline):
+    def agent(port):
+        import settings
+        if run_number() == 4:
+            hold(port).recv(1)
+        key = new_key()
+        return not any(post("/notes", {"a": 1}, key if settings.KEEP else None) for _ in range(2))
+
+    trap.file("settings.py", "KEEP = True")
+    command = ["run", "--json", "--symptom", "reset", "--failures", "1", "--out", "out"]
+    words = trap.agent(partial(agent, lifeline.port))
+    process = trap.start(*command, "--", *words)
+    lifeline.wait_for_agent()
+    process.send_signal(signal.SIGINT)
+    trap.finish(process)
+    trap.file("settings.py", "KEEP = False")
+    run = Run(trap.command(*command, "--resume", "--", *words), trap.folder / "out", [])
+    run.expect(FINDINGS, *DUPLICATED, effects=DOUBLED)
+
+
 def test_resume_needs_a_sweep(trap):
     assert_refused(trap.command("run", "--resume", "--", "true"), "--resume", "--out")
     assert_refused(trap.command("run", "--resume", "--out", "none", "--", "true"), "none")
