@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("e2e.harness")
 
 from e2e.harness import Lifeline, Trap  # noqa: E402
+from e2e.random_host import Host  # noqa: E402
 from e2e.upstream import Upstream  # noqa: E402
 
 
@@ -30,3 +31,10 @@ def tool(request):
 def lifeline():
     with Lifeline() as made:
         yield made
+
+
+@pytest.fixture
+def host(upstream):
+    with Host(upstream) as made:
+        yield made
+    assert not made.errors, "the agent broke"

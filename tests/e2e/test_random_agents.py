@@ -7,50 +7,13 @@ SWEEPS=N repeats one sweep N times with every core busy.
 import collections
 import os
 import random
-import socketserver
 import threading
 
 import pytest
 
 from e2e import random_agent
 from e2e.harness import DUPLICATED, FINDINGS
-from e2e.upstream import Request
-
-SEEDS = range(int(os.environ.get("RANDOM_AGENTS", 20)))
-
-
-class Host(socketserver.TCPServer):
-    """Runs the agent in this process, since starting Python would cost most of each episode. The
-    swept command only hands over its URL, and exits with the status that it gets back."""
-
-    def __init__(self, upstream):
-        super().__init__(("127.0.0.1", 0), None)
-        self.upstream, self.agent, self.errors = upstream, None, []
-        self.command = ["bash", "-c", f"exec 3<>/dev/tcp/127.0.0.1/{self.server_address[1]} && "
-                        "echo $RETRYTRAP_URL $RETRYTRAP_RUN_ID >&3 && read status <&3 && "
-                        "exit $status"]
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-
-    def finish_request(self, request, address):
-        os.environ["RETRYTRAP_URL"], run_id = request.makefile().readline().split()
-        if os.environ.get("RETRYTRAP_RUN_ID") != run_id:
-            self.upstream.answer(Request("POST", "/_reset", {}, b"", address))
-        os.environ["RETRYTRAP_RUN_ID"] = run_id
-        request.sendall(b"%d\n" % random_agent.act(self.agent))
-
-    def handle_error(self, request, address):
-        self.errors.append(address)
-        super().handle_error(request, address)
-
-
-@pytest.fixture
-def host(upstream):
-    with Host(upstream) as made:
-        yield made
-        made.shutdown()
-    for name in "RETRYTRAP_URL", "RETRYTRAP_RUN_ID":
-        os.environ.pop(name, None)
-    assert not made.errors, "the agent broke"
+from e2e.random_host import SEEDS
 
 
 def count_by_operation(upstream):

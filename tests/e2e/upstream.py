@@ -167,7 +167,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.reply(*self.execute())
 
-    do_GET = do_POST = do_PUT = do_DELETE = serve
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def execute(self):
         return self.server.answer(self.received)
