@@ -1,7 +1,9 @@
 #include "tests/fuzz/traffic.h"
 
+#include "contracts/batch.h"
 #include "contracts/exact.h"
 #include "contracts/lookup.h"
+#include "contracts/query_guess.h"
 #include "fixtures/mcp_tools.h"
 #include "store/secrets.h"
 #include "support/json_stream.h"
@@ -31,6 +33,18 @@ static void read_lookup(struct call *lookup, const struct message *reply, const 
     message_free(lookup_in_flight_new(lookup));
 }
 
+static void read_items(struct call *write, const struct message *reply)
+{
+    const struct write_items *items = call_items(write);
+    struct item_results results = item_results_of(items, reply);
+    assert(results.count == items->count);
+    item_results_release(&results);
+    if (items->count > 1 && batch_can_fail_in_part(items)) {
+        message_free(batch_request_without(items, items->count - 1));
+        message_free(batch_reply_with_failure(items, reply, items->count - 1));
+    }
+}
+
 static void take_reply(struct traffic *traffic, struct message *reply)
 {
     struct turn *last = traffic->count ? &traffic->turns[traffic->count - 1] : NULL;
@@ -38,6 +52,8 @@ static void take_reply(struct traffic *traffic, struct message *reply)
         message_free(secrets_mask_message(traffic->secrets, last->call->tool, reply));
     if (last && last->call->tool->role == ROLE_WRITE) {
         assert(call_answer(last->call, reply) != ANSWER_CUT);
+        assert(!call_only_asked(last->call, reply) || !last->call->tool->declared);
+        read_items(last->call, reply);
         free(last->effect_id);
         last->effect_id = call_effect_id(last->call, reply);
     } else if (last && last->call->tool->role == ROLE_LOOKUP) {
