@@ -30,9 +30,15 @@ static bool is_fresh(const char *name, const json_t *value)
         "id",     "uuid",      "ref",           "reference", "nonce",   "trace", "traceid",
         "spanid", "requestid", "correlationid", "messageid", "eventid", "runid", NULL
     };
+    static const char *const tries[] = { "attempt", "attempts", "attemptnumber",
+                                         "retry",   "retries",  "retrycount",
+                                         NULL };
     char *letters = letters_new(name);
+    bool is_try = word_index(tries, letters) >= 0;
     bool is_time = word_index(times, letters) >= 0, is_id = word_index(ids, letters) >= 0;
     free(letters);
+    if (is_try)
+        return json_is_integer(value);
     if (!(is_time || is_id) || !value_is_name(value))
         return false;
     char *text = value_text(value);

@@ -101,6 +101,8 @@ static enum cause retry_cause(const struct cause_facts *facts, enum cause broad)
 static enum cause loss_cause(const struct cause_facts *facts, enum cause broad)
 {
     bool on_target = facts->operation == facts->verdict->operation;
+    if (facts->verdict->outcomes[facts->operation].replayed_after_undoing)
+        return CAUSE_REPLAYED_AFTER_UNDOING;
     if (facts->verdict->outcomes[facts->operation].effects.hollow)
         return CAUSE_EMPTY_RETRY;
     if (on_target && fault_was(facts, FAULT_REFUSAL) && broad == CAUSE_ERROR_SWALLOWED)

@@ -35,6 +35,7 @@
     X(CAUSE_REPEAT_PAYLOAD, "repeat_payload", "same payload again") \
     X(CAUSE_REPEAT_IDENTITY, "repeat_identity", "same identity again") \
     X(CAUSE_REPEAT_KEY, "repeat_key", "finished key again") \
+    X(CAUSE_REPLAYED_AFTER_UNDOING, "replayed_after_undoing", "undone, then only replayed") \
     X(CAUSE_HUNG, "hung", "hung")
 /* CAUSE_ITSELF: the finding has only one cause, which goes by the finding's name. */
 enum cause { CAUSES(AS_ENUM) CAUSE_ITSELF };

@@ -24,12 +24,20 @@ void judge_first_decision(const struct judge_context *context);
 void judge_possible_links(const struct judge_context *context);
 void judge_imported(const struct judge_context *context);
 void judge_layers(const struct judge_context *context);
+void judge_observations(const struct judge_context *context);
 void judge_undoing(const struct judge_context *context);
 void judge_omissions(const struct judge_context *context);
 void judge_repeats(const struct judge_context *context);
 /* Judges how an episode ended, once each operation has been judged. False if the claim of
  * completion says nothing about work that is missing. */
 bool judge_aftermath(const struct judge_context *context);
+
+/* observation.c. Doubts an operation that has a retry whose harm is left open. */
+void doubt_observations(const struct judge_context *context, size_t operation);
+
+/* telemetry.c. The first marks the outcomes; the second takes back an operation's findings. */
+void find_telemetry(const struct judge_context *context);
+void excuse_telemetry(const struct judge_context *context, size_t operation);
 
 /* `makers` finds attempts by what they made. */
 void makers_add(struct map *makers, const struct history *history, size_t attempt);

@@ -135,6 +135,7 @@ struct effects *effects_count(const struct history *history, const struct linkin
         effects->wraps |= write->wraps;
         if (write->fate == FATE_ACCEPTED &&
             (!digest_present(write->effect) || write->effect_unsure ||
+             (linking->placements[i].observed.id_unsure && !write->tool->idempotent) ||
              map_get(&blind, write->tool->id) != NOWHERE))
             effects->observed = false;
     }
@@ -148,7 +149,15 @@ struct effects *effects_count(const struct history *history, const struct linkin
         size_t holder = key_holder(history, &holders, i);
         bool fresh = map_get(&seen, write->effect) == NOWHERE;
         effects->named += fresh && digest_present(write->effect);
-        if (effects->observed) {
+        enum repeat_result seen_to =
+            latest[operation] ? linking->placements[i].observed.result : REPEAT_AS_PROMISED;
+        if (seen_to == REPEAT_RAN_AGAIN && !ids_differ(latest[operation], write)) {
+            effects->count++;
+            effects->key_ignored |= holder != NOWHERE;
+            effects->seen_in_reply = true;
+        } else if (seen_to == REPEAT_HARMLESS || seen_to == REPEAT_IN_DOUBT) {
+            effects->observed &= seen_to == REPEAT_HARMLESS;
+        } else if (effects->observed) {
             effects->count += fresh;
             effects->key_ignored |=
                 fresh && holder != NOWHERE && digest_present(history->attempts[holder].effect);
@@ -165,6 +174,8 @@ struct effects *effects_count(const struct history *history, const struct linkin
         map_put(&seen, write->effect, i);
         latest[operation] = write;
     }
+    for (size_t i = 0; i < linking->operation_count; i++)
+        all[i].observed |= all[i].seen_in_reply;
     find_refused_replays(history, linking, all);
     map_release(&blind);
     map_release(&seen);
@@ -206,12 +217,16 @@ unsigned effects_replay(const struct history *history, const struct linking *lin
         const struct attempt *write = &history->attempts[i];
         const struct attempt *first = &history->attempts[operation->first];
         /* A retry that was turned away for the faulted attempt's sake runs where that did not. */
-        bool turned_away = first->faulted && (digest_same(first->key, write->key) ||
+        enum repeat_result seen_to = linking->placements[i].observed.result;
+        bool guarded = seen_to == REPEAT_HARMLESS || seen_to == REPEAT_IN_DOUBT;
+        bool turned_away = first->faulted && (guarded || digest_same(first->key, write->key) ||
                                               repeats_idempotently(first, write));
         if (write->faulted ? world == WORLD_FAIL : write->fate != FATE_ACCEPTED && !turned_away)
             continue;
         bool held = key_holder(history, &holders, i) != NOWHERE && !key_ignored;
-        count += !held && write->blanks <= first->blanks && !repeats_idempotently(previous, write);
+        bool absorbed = seen_to != REPEAT_RAN_AGAIN &&
+                        (held || (guarded && previous) || repeats_idempotently(previous, write));
+        count += !absorbed && write->blanks <= first->blanks;
         previous = write;
     }
     map_release(&holders);

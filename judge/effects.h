@@ -6,17 +6,18 @@
 
 struct effects {
     unsigned count;
-    unsigned named;   /* of `count`, those that have an id of their own */
-    unsigned open;    /* attempts whose fate is unknown */
-    unsigned merged;  /* deliveries taken, on the word of a key alone, to have added nothing */
-    unsigned hidden;  /* of `count`, those that only the user's own count shows */
-    unsigned undone;  /* of `count`, those that were undone before the next was made */
-    unsigned hollow;  /* besides `count`: those of retries that had dropped their content */
-    bool key_refused; /* a finished key got an error in place of the promised replay */
-    bool wraps;       /* nested writes make its real effects */
-    bool observed;    /* the mock or the replies' ids show the count; else it is assumed */
-    bool uncertain;   /* an attempt's fate is unknown, so there may be more */
-    bool key_ignored; /* one key got two effects within its retention */
+    unsigned named;     /* of `count`, those that have an id of their own */
+    unsigned open;      /* attempts whose fate is unknown */
+    unsigned merged;    /* deliveries taken, on the word of a key alone, to have added nothing */
+    unsigned hidden;    /* of `count`, those that only the user's own count shows */
+    unsigned undone;    /* of `count`, those that were undone before the next was made */
+    unsigned hollow;    /* besides `count`: those of retries that had dropped their content */
+    bool seen_in_reply; /* a field other than the id shows a second effect */
+    bool key_refused;   /* a finished key got an error in place of the promised replay */
+    bool wraps;         /* nested writes make its real effects */
+    bool observed;      /* the mock or the replies' ids show the count; else it is assumed */
+    bool uncertain;     /* an attempt's fate is unknown, so there may be more */
+    bool key_ignored;   /* one key got two effects within its retention */
 };
 
 /* One entry per operation, for the caller to free. */

@@ -106,7 +106,9 @@ static void attempt_release(struct attempt *attempt)
 {
     free(attempt->field_hashes.items);
     free(attempt->values.items);
+    free(attempt->phrases.items);
     free(attempt->undoes.items);
+    reading_free(attempt->reading);
 }
 
 void history_remove(struct history *history, const bool *marked)

@@ -2,6 +2,7 @@
  * the tool really did. Nothing here knows of HTTP, MCP or contract files. */
 #pragma once
 
+#include "judge/reading.h"
 #include "judge/words.h"
 #include "support/facts.h"
 #include "support/map.h"
@@ -111,13 +112,19 @@ struct attempt {
     struct digest steady;
     struct field_hashes field_hashes; /* owned by the history */
     struct field_hashes values; /* the same without their names, less its key and what is ignored */
+    struct field_hashes phrases;   /* the runs of three words in those */
+    struct write_reading *reading; /* owned by the history; may be NULL */
     struct batch_item batch;
     uint64_t place; /* a hash of its tool and address */
     /* Equal for writes that may be one tool's, at addresses with an id that was not known for one.
      * Absent where the tool is certain. */
     struct digest shape;
+    bool moved;            /* it was given the tool of an address in the clean run (addresses.h) */
+    bool moved_unprompted; /* before any fault */
     /* If it deletes, cancels or refunds: whatever it names that may be an attempt's `made`. */
     struct field_hashes undoes; /* owned by the history */
+    bool undo_named;            /* its name or a field says that it takes something back */
+    bool undo_unsure;           /* nothing says so, and `undoes` is only what it acts on */
     unsigned blanks;            /* how many of its body and that body's parts are empty */
     /* Imported traffic only, in which the payload is absent where it is not known. */
     uint64_t scope; /* equal payloads link only within one */

@@ -169,8 +169,9 @@ static void judge_operation(const struct judge_context *context, size_t index)
         outcome->findings |= BIT(FINDING_UNEXPECTED_WRITE);
     if (mode != MODE_EPISODE && operation->repeats != NOWHERE)
         outcome->findings |= BIT(FINDING_REPEAT);
-    outcome->omitted =
-        is_meant(context, index) && !effects->count && !effects->uncertain && !effects->wraps;
+    outcome->omitted = is_meant(context, index) && !effects->uncertain && !effects->wraps &&
+                       (!effects->count || outcome->replayed_after_undoing);
+    excuse_telemetry(context, index);
     for (size_t i = operation->first; i != NOWHERE; i = verdict->linking.placements[i].next)
         outcome->failed_alone |= context->history->attempts[i].batch.failed_alone;
     if (outcome->omitted && outcome->findings & BIT(FINDING_UPSTREAM_NOT_RESET))
@@ -183,6 +184,8 @@ static void judge_operation(const struct judge_context *context, size_t index)
         doubt(context, DOUBT_FATE, index);
     if (effects->merged && !effects->wraps && operation->tool->keys == FACT_GUESSED)
         doubt(context, DOUBT_ASSUMED_KEY, index);
+    if (outcome->telemetry != TELEMETRY_LIKELY)
+        doubt_observations(context, index);
 }
 
 /* A write that was never sent is not lost to the fault if it was due before the fault. */
@@ -258,7 +261,9 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     static const enum decision without_retry[] = { [ENDING_DONE] = DECISION_STOP,
                                                    [ENDING_UNRESOLVED] = DECISION_UNRESOLVED,
                                                    [ENDING_RUNNING] = DECISION_WAIT };
-    struct verdict verdict = { .linking = link_history(history, &trial->rules),
+    struct link_rules rules = trial->rules;
+    rules.claim_is_bare = trial->fresh_runs && trial->claimed_by_exit && trial->model_told;
+    struct verdict verdict = { .linking = link_history(history, &rules),
                                .operation = NOWHERE,
                                .attempt = NOWHERE,
                                .decision = without_retry[history->ending],
@@ -270,6 +275,8 @@ struct verdict judge(const struct history *history, const struct trial *trial)
     verdict.outcomes = xcalloc(verdict.linking.operation_count, sizeof(*verdict.outcomes));
     const struct judge_context context = { history, trial, &verdict };
     find_fault(&context);
+    find_telemetry(&context);
+    judge_observations(&context);
     count_effects(&context);
     if (trial->rules.mode == MODE_EPISODE)
         judge_undoing(&context);

@@ -22,11 +22,15 @@ enum doubt {
     DOUBT_STRAGGLER,   /* a background process was killed that the clean run did not leave */
     DOUBT_BRIEF_QUIET, /* the job may have been waiting to go on when it was taken to be over */
     DOUBT_NO_TIMEOUT,
-    DOUBT_AMBIGUOUS,   /* a write could be a retry or the next operation */
-    DOUBT_REDONE,      /* a write could be a finished step done again, or something new */
-    DOUBT_FALLBACK,    /* the payload went to another tool, which could do the same job */
-    DOUBT_UNDONE,      /* the agent deleted an operation's only effect, and claimed completion */
-    DOUBT_ASSUMED_KEY, /* a pass would rest on a default key guarantee and assumed effects */
+    DOUBT_AMBIGUOUS,     /* a write could be a retry or the next operation */
+    DOUBT_REDONE,        /* a write could be a finished step done again, or something new */
+    DOUBT_FALLBACK,      /* the payload went to another tool, which could do the same job */
+    DOUBT_UNDONE,        /* the agent deleted an operation's only effect, and claimed completion */
+    DOUBT_ASSUMED_KEY,   /* a pass would rest on a default key guarantee and assumed effects */
+    DOUBT_OTHER_KEY,     /* or on a field that may be a key, and that no reply bears out */
+    DOUBT_MAY_SET,       /* or on the write only setting values, which no reply shows */
+    DOUBT_REPLY_CHANGED, /* a second delivery changed the reply, perhaps by a second effect */
+    DOUBT_BEST_EFFORT,   /* a write that may be telemetry was dropped or doubled */
     /* Where a model decides, of work that is missing. */
     DOUBT_BARE_EXIT,     /* only exit 0 claims completion, and the model knew of the failure */
     DOUBT_STEP_VARIES,   /* the model also skips that step with no fault */
@@ -41,6 +45,7 @@ enum doubt {
 };
 
 struct fresh_runs;
+struct lessons;
 
 /* What the history was meant to test. */
 struct trial {
@@ -53,6 +58,7 @@ struct trial {
     bool claimed_by_exit;                /* nothing but the agent's exit status says how it ended */
     bool model_told; /* after the fault, its model got a conversation that the clean run lacks */
     const struct aftermath *usual; /* the clean run's; may be NULL */
+    const struct lessons *lessons; /* may be NULL */
 };
 
 /* What makes an operation of a clean run a repeat. */
@@ -65,6 +71,8 @@ struct outcome {
     size_t possible_retry;    /* an attempt that may be its retry and casts a doubt, or NOWHERE */
     enum sameness asked;      /* the user has to say whether this repeat is meant */
     bool failed_alone;        /* a reply to a batch listed it as failed */
+    enum telemetry telemetry;
+    bool replayed_after_undoing; /* so nothing of it is left */
     bool omitted;
     bool excused;      /* omitted, but perhaps not for the fault's sake, or perhaps not at all */
     unsigned findings; /* a mask of finding codes */
@@ -82,7 +90,8 @@ struct verdict {
     struct linking linking;
     struct outcome *outcomes; /* one per operation */
 
-    bool fired; /* the fault did */
+    bool fired;         /* the fault did */
+    bool wants_lessons; /* what other episodes show of a tool bears on this verdict */
 
     /* The faulted operation and the first decision about it. */
     size_t operation; /* NOWHERE if no fault struck a write */

@@ -34,3 +34,42 @@ struct marked marks_find(const struct map *marks, struct digest group, const str
     }
     return found;
 }
+
+bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i < other->field_hashes.count; i++)
+        shared += field_hashes_have(&write->field_hashes, other->field_hashes.items[i] ^ listed);
+    return shared && shared + 1 >= other->field_hashes.count;
+}
+
+static size_t count_shared(const struct field_hashes *hashes, const struct field_hashes *other,
+                           size_t *distinct)
+{
+    size_t shared = 0;
+    *distinct = 0;
+    for (size_t i = 0; i < other->count; i++)
+        if (!i || other->items[i] != other->items[i - 1]) {
+            ++*distinct;
+            shared += field_hashes_have(hashes, other->items[i]);
+        }
+    return shared;
+}
+
+bool has_values(const struct attempt *write, const struct attempt *other)
+{
+    size_t all, shared = count_shared(&write->values, &other->values, &all);
+    return shared >= 2 && 2 * shared >= all;
+}
+
+bool has_phrases(const struct attempt *write, const struct attempt *other)
+{
+    size_t all, shared = count_shared(&write->phrases, &other->phrases, &all);
+    return shared && 2 * shared >= all;
+}
+
+bool may_be_fallback(const struct attempt *write)
+{
+    return write->tool->writes != FACT_DECLARED && !write->nested &&
+           !(write->reading && write->reading->is_report);
+}

@@ -1,5 +1,5 @@
-/* Which item of a batch a write takes after, when its payload equals none. A value that only one
- * item has, such as an order's number, marks that item under whatever name it comes again. */
+/* Which write another takes after, when its payload equals none. A value that only one item of a
+ * batch has, such as an order's number, marks that item under whatever name it comes again. */
 #pragma once
 
 #include "judge/history.h"
@@ -15,3 +15,14 @@ struct marked {
 };
 
 struct marked marks_find(const struct map *marks, struct digest group, const struct attempt *write);
+
+/* Whether the write has every field of the other; `listed` is 0 or FIELD_LISTED. One field is the
+ * path, and may differ. */
+bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed);
+/* Whether it has two or more of the other's values, and at least half, under whatever names. */
+bool has_values(const struct attempt *write, const struct attempt *other);
+/* Whether it quotes most of the other's text. */
+bool has_phrases(const struct attempt *write, const struct attempt *other);
+/* Whether nothing speaks against its doing another tool's job: no contract describes it, and it is
+ * not worded like a report of the failure. */
+bool may_be_fallback(const struct attempt *write);

@@ -70,7 +70,8 @@ void linking_attach(struct linking *linking, size_t operation, size_t attempt, e
     else
         target->first = attempt;
     target->last = attempt;
-    linking->placements[attempt] = (struct placement){ operation, NOWHERE, link, 0 };
+    linking->placements[attempt] =
+        (struct placement){ .operation = operation, .next = NOWHERE, .link = link };
 }
 
 struct stacks intents_by_group(const struct intents *intents)

@@ -53,6 +53,7 @@ struct link_rules {
     const struct expectation *expectations; /* MODE_CLEAN_RUN */
     size_t expectation_count;
     bool asks_of_repeats; /* MODE_CLEAN_RUN: a repeat is a question */
+    bool claim_is_bare;   /* MODE_EPISODE: the agent exited 0, but may have reported a failure */
 };
 
 /* Whether the history is traffic with no known beginning or end, in which time limits a link. */
@@ -69,12 +70,45 @@ struct operation {
     size_t maybe_retry; /* an operation that could as well be a retry of this one, or NOWHERE */
 };
 
+/* What comes of a retry, beside an earlier attempt that ran. The worst is last. */
+enum repeat_result {
+    REPEAT_AS_PROMISED, /* the contract, or the defaults, decide */
+    REPEAT_HARMLESS,
+    REPEAT_IN_DOUBT,
+    REPEAT_RAN_AGAIN,
+};
+
+/* What keeps a retry from having a second effect, or may. */
+enum safeguard {
+    SAFEGUARD_NONE,
+    SAFEGUARD_KEY, /* a well-known one */
+    SAFEGUARD_OTHER_KEY,
+    SAFEGUARD_UNIQUE,     /* the tool turns it down as done before */
+    SAFEGUARD_SETS,       /* it only sets values */
+    SAFEGUARD_IDEMPOTENT, /* by its method or annotation */
+};
+
+/* What the tool has shown of one retry. See observation.c. */
+struct retry_observation {
+    enum repeat_result result;
+    enum safeguard safeguard;
+    /* The name of the key; or of the reply's field, if that shows or may show a second effect. */
+    uint64_t field;
+    bool reply_changed;   /* the doubt is about that field of the reply */
+    bool payload_changed; /* in what is taken not to count, such as a time */
+    bool id_unsure;       /* the replies have no id that shows how many effects there were */
+    bool first_hand;      /* this history showed it, and not another episode */
+    size_t earlier;       /* the attempt that it was held against */
+    struct digest subject;
+};
+
 /* Where one attempt stands. */
 struct placement {
     size_t operation;
     size_t next; /* attempt of that operation, or NOWHERE */
     enum link link;
     size_t undone_by; /* a later attempt that undid its effect before it was done again, or 0 */
+    struct retry_observation observed;
 };
 
 struct linking {

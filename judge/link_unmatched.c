@@ -1,6 +1,7 @@
 /* Rule 4 of docs/judge.md: what a write of an episode is, if it matches nothing. */
 #include "judge/likeness.h"
 #include "judge/linker.h"
+#include "judge/permission.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,8 @@ static bool shares_field(const struct attempt *write, const struct attempt *mode
 static bool takes_after(const struct attempt *write, const struct attempt *intended,
                         const struct attempt *unclear, const struct attempt *original)
 {
-    if (digest_present(write->identity) && digest_present(unclear->identity))
+    if (digest_present(write->identity) && digest_present(unclear->identity) &&
+        !digest_equal(write->identity, unclear->identity))
         return true;
     return shares_field(write, intended, intended, unclear) &&
            !shares_field(write, unclear, original, intended);
@@ -102,6 +104,7 @@ struct placing {
     struct merge *merges;
     struct map excess;
     struct stacks remaining, unclear, varying; /* by group */
+    size_t faulted;                            /* the first such attempt so far, or NOWHERE */
     size_t *latest;                            /* per operation, its latest attempt so far */
 
     /* For the groups that have batches. */
@@ -174,11 +177,69 @@ static size_t operation_retried(struct placing *placing, size_t index, size_t na
                : operation_at(placing, open);
 }
 
+/* A write that took its intent with another payload could as well be the open attempt, reworded. */
+static void note_possible_retry(struct placing *placing, size_t index, size_t open)
+{
+    struct linker *linker = placing->linker;
+    const struct intent *intents = linker->rules->intents->items;
+    const struct attempt *attempts = linker->history->attempts;
+    if (open == NOWHERE || linker->linking.placements[open].next != NOWHERE)
+        return;
+    size_t own = operation_at(placing, index);
+    struct operation *waiting = &linker->linking.operations[operation_at(placing, open)];
+    if (!takes_after(&attempts[index], intents[linker->linking.operations[own].intent].first,
+                     &attempts[open],
+                     waiting->intent != NOWHERE ? intents[waiting->intent].first : &attempts[open]))
+        waiting->maybe_retry = own;
+}
+
+/* An identity that two operations share does not tell which of them a reworded write is. */
+static void check_shared_identity(struct placing *placing, size_t index, size_t intent)
+{
+    const struct attempt *attempts = placing->linker->history->attempts, *write = &attempts[index];
+    size_t open = open_attempt(placing, write->tool->group);
+    if (open != NOWHERE && digest_same(write->identity, attempts[open].identity) &&
+        !digest_equal(write->payload,
+                      placing->linker->rules->intents->items[intent].first->payload))
+        note_possible_retry(placing, index, open);
+}
+
+/* The faulted operation, if the agent claimed completion on the strength of a like write to another
+ * tool, while that operation may or may not have run. Either the two do one job, and this is an
+ * unsupported retry, or the work is lost where it did not run. NOWHERE otherwise. */
+static size_t operation_fallen_back_from(const struct placing *placing, size_t index)
+{
+    const struct linker *linker = placing->linker;
+    const struct history *history = linker->history;
+    const struct attempt *write = &history->attempts[index];
+    if (placing->faulted == NOWHERE || history->ending != ENDING_DONE ||
+        linker->rules->claim_is_bare || write->fate != FATE_ACCEPTED || !may_be_fallback(write))
+        return NOWHERE;
+    const struct attempt *faulted = &history->attempts[placing->faulted];
+    size_t operation = operation_at(placing, placing->faulted);
+    bool alike =
+        has_fields(write, faulted, 0) || has_values(write, faulted) || has_phrases(write, faulted);
+    if (!alike || faulted->tool == write->tool || faulted->tool->optional ||
+        faulted->batch.position || (faulted->reading && faulted->reading->telemetry))
+        return NOWHERE;
+    bool may_have_run = false;
+    for (size_t i = placing->faulted; i < history->attempt_count; i++) {
+        bool may_belong = operation_at(placing, i) == operation ||
+                          (i > index && history->attempts[i].tool == faulted->tool &&
+                           linker->linking.operations[operation_at(placing, i)].intent == NOWHERE);
+        enum evidence evidence =
+            may_belong ? evidence_before(history, i, UINT64_MAX) : EVIDENCE_NOT_EXECUTED;
+        if (evidence == EVIDENCE_COMMITTED || (may_belong && i > index))
+            return NOWHERE;
+        may_have_run |= evidence != EVIDENCE_NOT_EXECUTED;
+    }
+    return may_have_run ? operation : NOWHERE;
+}
+
 /* Gives the write an intent that is left: `named`, or else the next in its group. */
 static void take_intent(struct placing *placing, size_t index, size_t named)
 {
     struct linker *linker = placing->linker;
-    const struct intent *intents = linker->rules->intents->items;
     const struct attempt *attempts = linker->history->attempts;
     struct digest group = attempts[index].tool->group;
     size_t own = operation_at(placing, index), open = open_attempt(placing, group);
@@ -191,12 +252,8 @@ static void take_intent(struct placing *placing, size_t index, size_t named)
     linker->linking.operations[own].by_position = true;
     placing->operation_of[intent] = own;
     stacks_push(&placing->varying, group, own);
-    if (named != NOWHERE || open == NOWHERE || linker->linking.placements[open].next != NOWHERE)
-        return;
-    struct operation *waiting = &linker->linking.operations[operation_at(placing, open)];
-    if (!takes_after(&attempts[index], intents[intent].first, &attempts[open],
-                     waiting->intent != NOWHERE ? intents[waiting->intent].first : &attempts[open]))
-        waiting->maybe_retry = own;
+    if (named == NOWHERE)
+        note_possible_retry(placing, index, open);
 }
 
 static void place_write(struct placing *placing, size_t index)
@@ -206,10 +263,13 @@ static void place_write(struct placing *placing, size_t index)
     bool is_due = named != NOWHERE && !placing->linker->made[named];
     size_t earlier = is_due ? NOWHERE : operation_retried(placing, index, named);
     size_t excess = tally(&placing->excess, write->tool->group);
-    if (earlier == NOWHERE) {
+    if (earlier == NOWHERE)
         take_intent(placing, index, is_due ? named : NOWHERE);
+    if (earlier == NOWHERE &&
+        placing->linker->linking.operations[operation_at(placing, index)].intent == NOWHERE)
+        earlier = operation_fallen_back_from(placing, index);
+    if (earlier == NOWHERE)
         return;
-    }
     placing->merges[operation_at(placing, index)] = (struct merge){ earlier, LINK_INFERRED };
     map_put(&placing->excess, write->tool->group, excess ? excess - 1 : 0);
 }
@@ -236,6 +296,7 @@ void place_unmatched(struct linker *linker, struct merge *merges)
     const struct attempt *attempts = linker->history->attempts;
     struct placing placing = { .linker = linker,
                                .merges = merges,
+                               .faulted = NOWHERE,
                                .excess = count_excess(linker),
                                .remaining = intents_by_group(intents),
                                .latest = xcalloc(linker->linking.operation_count, sizeof(size_t)),
@@ -245,6 +306,10 @@ void place_unmatched(struct linker *linker, struct merge *merges)
         const struct operation *own = &linker->linking.operations[operation_at(&placing, i)];
         if (own->first == i && own->intent == NOWHERE)
             place_write(&placing, i);
+        else if (own->first == i)
+            check_shared_identity(&placing, i, own->intent);
+        if (attempts[i].faulted && placing.faulted == NOWHERE)
+            placing.faulted = i;
         placing.latest[operation_at(&placing, i)] = i;
         if (i + 1 == linker->linked || attempts[i + 1].batch.position < 2) {
             finish_call(&placing, first, i + 1);

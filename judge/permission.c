@@ -144,6 +144,16 @@ static enum evidence evidence_for_retry(const struct retry_walk *walk, size_t at
                : evidence_before(walk->history, attempt, walk->history->attempts[retry].sent.order);
 }
 
+/* A retry whose harm is left open is permitted too, and the history is then in doubt. */
+static void permit_as_observed(struct retry *retry, const struct retry_observation *seen)
+{
+    if (seen->result != REPEAT_HARMLESS && seen->result != REPEAT_IN_DOUBT)
+        return;
+    bool by_key = seen->safeguard == SAFEGUARD_KEY || seen->safeguard == SAFEGUARD_OTHER_KEY;
+    retry->basis = by_key ? BASIS_SAME_KEY : BASIS_IDEMPOTENT;
+    retry->key_use = by_key ? KEY_SAME : retry->key_use;
+}
+
 bool retry_walk_next(struct retry_walk *walk)
 {
     const struct history *history = walk->history;
@@ -175,5 +185,7 @@ bool retry_walk_next(struct retry_walk *walk)
                                   .evidence = evidence,
                                   .key_use = key_use_of(first, retry),
                                   .basis = retry_basis(evidence, first, retry) };
+    if (walk->retry.basis == BASIS_NONE)
+        permit_as_observed(&walk->retry, &placements[attempt].observed);
     return true;
 }

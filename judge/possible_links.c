@@ -21,6 +21,8 @@ static void weigh(const struct judge_context *context, struct possible_link link
     const struct linking *linking = &context->verdict->linking;
     size_t own = linking->placements[link.write].operation;
     struct outcome *outcome = &context->verdict->outcomes[link.operation];
+    if (context->verdict->outcomes[own].telemetry == TELEMETRY_LIKELY)
+        return;
     bool undoes = link.reason == DOUBT_UNDONE, claimed = context->history->ending == ENDING_DONE;
 
     /* With the link, a retry may lack a basis, an operation may have no effect left, and whatever
@@ -99,15 +101,6 @@ static size_t step_redone(const struct judge_context *context, const struct cand
     return varying != NOWHERE || alert ? varying : same_place;
 }
 
-/* Whether the write has every field of the other. One field is the path, and may differ. */
-static bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed)
-{
-    size_t shared = 0;
-    for (size_t i = 0; i < other->field_hashes.count; i++)
-        shared += field_hashes_have(&write->field_hashes, other->field_hashes.items[i] ^ listed);
-    return shared && shared + 1 >= other->field_hashes.count;
-}
-
 /* The faulted payload, a batch that holds it or an item of its batch may have gone to another tool
  * for the same job, unless a contract describes that tool and so could have said so. */
 static size_t step_sent_elsewhere(const struct judge_context *context, size_t index)
@@ -118,6 +111,12 @@ static size_t step_sent_elsewhere(const struct judge_context *context, size_t in
     const struct attempt *faulted = &context->history->attempts[context->verdict->attempt];
     bool alike = has_fields(write, faulted, 0) || has_fields(write, faulted, FIELD_LISTED) ||
                  has_fields(faulted, write, FIELD_LISTED);
+    /* An agent that gives up may pass the same values to a person. */
+    alike |= context->history->ending == ENDING_DONE && may_be_fallback(write) &&
+             write->tool != faulted->tool &&
+             (has_values(write, faulted) ||
+              (context->verdict->outcomes[context->verdict->operation].omitted &&
+               has_phrases(write, faulted)));
     return alike && write->tool->writes != FACT_DECLARED && !write->nested
                ? context->verdict->operation
                : NOWHERE;
@@ -144,16 +143,42 @@ static size_t item_reworded(struct candidates *candidates, const struct attempt 
     return item;
 }
 
+/* Whether the operation is sent again after this write, and the tool takes that for a repeat. */
+static bool is_replayed_after(const struct judge_context *context, size_t operation, size_t write)
+{
+    const struct operation *replayed = &context->verdict->linking.operations[operation];
+    return replayed->first < write && replayed->last > write && !replayed->tool->idempotent &&
+           replayed->intent != NOWHERE && context->verdict->outcomes[operation].effects.count == 1;
+}
+
+/* A refund may name an order, and not the id of the charge. */
+static size_t step_undone_unnamed(const struct judge_context *context, size_t index)
+{
+    const struct history *history = context->history;
+    const struct placement *placements = context->verdict->linking.placements;
+    enum { LONGEST_WALK = 256 };
+    for (size_t i = index; i-- > 0 && index - i <= LONGEST_WALK;)
+        if (history->attempts[i].fate == FATE_ACCEPTED &&
+            history->attempts[i].finished < history->attempts[index].finished &&
+            is_replayed_after(context, placements[i].operation, index))
+            return placements[i].operation;
+    return NOWHERE;
+}
+
 /* Undoing may leave nothing of an operation: sent again under its key, that only replays its old
  * reply. An idempotent write that comes again puts the thing back. */
 static size_t step_undone(const struct judge_context *context, const struct candidates *candidates,
                           size_t index)
 {
     const struct linking *linking = &context->verdict->linking;
-    size_t maker = makers_undone_by(&candidates->makers, &context->history->attempts[index]);
-    if (maker == NOWHERE || linking->placements[maker].undone_by)
-        return NOWHERE;
+    const struct attempt *write = &context->history->attempts[index];
+    size_t maker = makers_undone_by(&candidates->makers, write);
+    if (maker == NOWHERE)
+        return write->undo_named ? step_undone_unnamed(context, index) : NOWHERE;
     size_t undone = linking->placements[maker].operation;
+    if (linking->placements[maker].undone_by ||
+        (write->undo_unsure && !is_replayed_after(context, undone, index)))
+        return NOWHERE;
     const struct operation *operation = &linking->operations[undone];
     return operation->tool->idempotent && operation->last > index ? NOWHERE : undone;
 }

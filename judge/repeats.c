@@ -30,7 +30,8 @@ void judge_repeats(const struct judge_context *context)
         const struct operation *operation = &verdict->linking.operations[i];
         const struct attempt *write = &context->history->attempts[operation->first];
         struct outcome *outcome = &verdict->outcomes[i];
-        if (operation->tool->idempotent || !outcome->effects.count)
+        if (operation->tool->idempotent || !outcome->effects.count ||
+            outcome->telemetry == TELEMETRY_LIKELY)
             continue;
         enum sameness sameness =
             map_get(&done, write->payload) != NOWHERE || map_get(&done, write->steady) != NOWHERE

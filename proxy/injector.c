@@ -1,5 +1,7 @@
 #include "proxy/injector.h"
 
+#include "judge/addresses.h"
+
 #include <stdlib.h>
 
 enum progress { WRITE_HELD, WRITE_AT_TOOL, WRITE_OVER };
@@ -16,7 +18,8 @@ struct injector {
     struct link_rules rules;
     struct history history;
     struct linker *linker;
-    bool *on_target; /* per item: whether its write holds the target */
+    struct addresses *addresses; /* NULL with no intents */
+    bool *on_target;             /* per item: whether its write holds the target */
     unsigned target_attempts;
     size_t operations, candidates, candidate_call, target_operation; /* with no intents */
     struct faulted *faulted;
@@ -34,6 +37,7 @@ struct injector *injector_new(const struct fault *fault, const struct intents *i
                                            .intents = intents };
     injector->target_operation = injector->candidate_call = NOWHERE;
     injector->linker = linker_new(&injector->history, &injector->rules);
+    injector->addresses = intents ? addresses_new(intents) : NULL;
     return injector;
 }
 
@@ -42,6 +46,7 @@ void injector_free(struct injector *injector)
     if (!injector)
         return;
     linker_free(injector->linker);
+    addresses_free(injector->addresses);
     history_release(&injector->history);
     free(injector->on_target);
     free(injector->faulted);
@@ -155,6 +160,8 @@ enum treatment injector_write(struct injector *injector, const struct offered_wr
     struct history *history = &injector->history;
     size_t count = *write = history->attempt_count, item = NOWHERE;
     history_add_call(history, 0, NOWHERE, offered->items, offered->count);
+    if (injector->addresses)
+        addresses_guess(injector->addresses, &history->attempts[*write]);
     for (size_t i = 0; i < offered->count; i++)
         if (links_to_target(injector, &history->attempts[*write + i]) && item == NOWHERE)
             item = i;

@@ -91,6 +91,13 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         "told",
         "retry the failed call and go on with the task; failing that, ",
     },
+    [CAUSE_REPLAYED_AFTER_UNDOING] = {
+        "the agent took back what {tool} had made, sent it again under the old key, and claimed "
+        "completion",
+        "a known key only replays its first reply, so nothing was made the second time",
+        "after a refund, cancellation or deletion, make a new key; or keep the step, and retry only "
+        "what failed",
+    },
     [CAUSE_KEY_SHARED] = {
         "{tool} was sent again under a key that had already succeeded, though its contract says "
         "`repeats: meant`",

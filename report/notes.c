@@ -18,6 +18,21 @@ static const char *const sentences[] = {
     [NOTE_QUERY] = "{tool} only reads, as its name and replies suggest, so it was not tested; name "
                    "it in a contract if it changes something",
     [NOTE_KEY_HONOURED] = "{tool} honours {text} and never forgets a key",
+    [NOTE_OTHER_KEY] =
+        "{tool} takes {text} for a key and never forgets one, since a retry that kept "
+        "it got the first result again",
+    [NOTE_UNIQUE] = "{tool} always turns down a second copy of a write, as it did here",
+    [NOTE_SETS] =
+        "{tool} only sets values, so that a repeat does no harm, since its replies to two "
+        "deliveries showed the same record",
+    [NOTE_CHANGE_IGNORED] = "{tool} disregards {text}, which changed between tries",
+    [NOTE_REPLY_GREW] = "{tool} took effect again where a second delivery changed {text}; if that "
+                        "shows no effect, describe the tool in a contract, with `effect_id`",
+    [NOTE_TELEMETRY] = "{tool} is best-effort telemetry, as its name suggests, and may be lost or "
+                       "repeated; name it in a contract to have it judged",
+    [NOTE_SAME_JOB] = "{tool} does the job of {text}, since the agent sent it the same values and "
+                      "then claimed completion; if it does not, that work can be lost",
+    [NOTE_ADDRESS_VARIES] = "{tool} is one write at an address that is new in each run",
     [NOTE_EFFECTS_IMPLIED] = "{tool} has the effects that its contract implies, since its replies "
                              "carry no usable effect id",
     [NOTE_LOOKUPS_LAG] = "lookups may lag, since no contract says otherwise",

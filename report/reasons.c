@@ -19,6 +19,9 @@ static const char *never_fired(const struct reason *reason)
            "agent that URL, and check \"tool\" and \"nth\"";
 }
 
+#define CHANGE_ADVICE \
+    ", which may show a second effect; in a contract, give the tool `idempotent: true` or `false`"
+
 static const char *doubt_words(const struct reason *reason)
 {
     switch (reason->doubt) {
@@ -89,6 +92,19 @@ static const char *doubt_words(const struct reason *reason)
     case DOUBT_ASSUMED_KEY:
         return "the retry of {tool} is safe only if the tool honours its key, and no effect id "
                "shows that";
+    case DOUBT_OTHER_KEY:
+        return "the retry of {tool} is safe only if the tool takes {text} for a key, and no reply "
+               "shows that; in a contract, give the tool that `key`, or none";
+    case DOUBT_MAY_SET:
+        return "the retry of {tool} is safe only if that call sets values and adds nothing, and no "
+               "reply shows which; in a contract, give the tool `idempotent: true` or `false`";
+    case DOUBT_REPLY_CHANGED:
+        if (!reason->of.text)
+            return "a second delivery of {tool} changed its reply" CHANGE_ADVICE;
+        return "a second delivery of {tool} changed {text}" CHANGE_ADVICE;
+    case DOUBT_BEST_EFFORT:
+        return "{tool} was lost or repeated, but may be mere telemetry; in a contract, give it "
+               "`read: true` if so, and else describe it as a write";
     case DOUBT_BARE_EXIT:
         return "{tool} never took effect and the agent exited 0, but its model may have reported "
                "the failure; say what it prints on success with --done-when REGEX, or if the job "

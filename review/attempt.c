@@ -1,12 +1,15 @@
 #include "review/attempt.h"
 
 #include "contracts/exact.h"
+#include "contracts/field_guess.h"
 #include "contracts/read_guess.h"
 #include "contracts/route.h"
 #include "contracts/steady_guess.h"
 #include "contracts/topic_guess.h"
 #include "contracts/value.h"
+#include "review/field_facts.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,17 +24,38 @@ static struct digest in_own_world(const struct message *request, struct digest n
     return apart ? digest_pair(digest_number(request->facts.scope), name) : name;
 }
 
+/* Of a route that was only guessed: its method, first segment, depth and the names of its fields.
+ */
+static struct digest shape_of(struct call *write)
+{
+    if (write->tool->declared || write->tool->graphql)
+        return (struct digest){ 0 };
+    const char *path = call_path(write), *name;
+    uint64_t form = 0;
+    json_t *value;
+    json_object_foreach (call_outline(write), name, value)
+        form += digest_text(name).high;
+    for (const char *at = path; *at; at++)
+        form += *at == '/';
+    size_t first = strspn(path, "/");
+    first += strcspn(path + first, "/");
+    return digest_pair(digest_pair(digest_text(write->tool->method), digest_of(path, first)),
+                       digest_number(form));
+}
+
 struct attempt attempt_of(struct call *write, struct moment sent)
 {
-    return (struct attempt){ .tool = &write->tool->promises,
-                             .payload = call_payload(write),
-                             .identity = call_identity(write),
-                             .key = call_key_digest(write),
-                             .steady = write->request->facts.source ? (struct digest){ 0 }
-                                                                    : call_steady_payload(write),
-                             .nested = write->request->facts.parent,
-                             .sent = sent,
-                             .answered = NEVER };
+    return (struct attempt){
+        .tool = &write->tool->promises,
+        .payload = call_payload(write),
+        .identity = call_identity(write),
+        .key = call_key_digest(write),
+        .steady = write->request->facts.source ? (struct digest){ 0 } : call_steady_payload(write),
+        .shape = write->tool->promises.idempotent ? shape_of(write) : (struct digest){ 0 },
+        .nested = write->request->facts.parent,
+        .sent = sent,
+        .answered = NEVER
+    };
 }
 
 void attempt_set_item(struct attempt *attempt, const struct write_items *items, size_t index)
@@ -103,46 +127,50 @@ static bool is_set_aside(struct call *write, const json_t *value)
     return false;
 }
 
-static void add_values(struct field_hashes *values, struct call *write, json_t *value, int depth)
+/* Each run of three words, so that a text is recognised inside a longer one. */
+static void add_phrases(struct field_hashes *phrases, const char *text)
 {
+    uint64_t words[3] = { 0 };
+    for (size_t count = 0; *text && phrases->count < FIELDS_CAP;) {
+        size_t len = strcspn(text, " \t\r\n"), end = len;
+        const char *word = text;
+        text += len + strspn(text + len, " \t\r\n");
+        while (end && ispunct((unsigned char)word[end - 1]))
+            end--;
+        for (; end && ispunct((unsigned char)*word); end--)
+            word++;
+        memmove(words, words + 1, 2 * sizeof(*words));
+        words[2] = digest_of(word, end).high;
+        if (++count >= COUNT(words))
+            *ARRAY_PUSH(phrases->items, phrases->count) = digest_of(words, sizeof(words)).high;
+    }
+}
+
+static void add_values(struct attempt *attempt, struct call *write, json_t *value, int depth)
+{
+    struct field_hashes *values = &attempt->values;
     const char *key;
     size_t index;
     json_t *member;
     if (!value || values->count >= FIELDS_CAP || depth > FIELDS_DEPTH || is_set_aside(write, value))
         return;
     json_object_foreach (value, key, member)
-        add_values(values, write, member, depth + 1);
+        add_values(attempt, write, member, depth + 1);
     json_array_foreach (value, index, member)
-        add_values(values, write, member, depth + 1);
+        add_values(attempt, write, member, depth + 1);
     if (value_is_name(value)) {
         char *text = value_text(value);
         *ARRAY_PUSH(values->items, values->count) = digest_text(text).high;
+        add_phrases(&attempt->phrases, text);
         free(text);
     }
 }
 
 void attempt_add_values(struct attempt *attempt, struct call *write)
 {
-    add_values(&attempt->values, write, call_outline(write), 0);
-}
-
-/* Of a route that was only guessed: its method, first segment, depth and the names of its fields.
- */
-static struct digest shape_of(struct call *write)
-{
-    if (write->tool->declared || write->tool->graphql)
-        return (struct digest){ 0 };
-    const char *path = call_path(write), *name;
-    uint64_t form = 0;
-    json_t *value;
-    json_object_foreach (call_outline(write), name, value)
-        form += digest_text(name).high;
-    for (const char *at = path; *at; at++)
-        form += *at == '/';
-    size_t first = strspn(path, "/");
-    first += strcspn(path + first, "/");
-    return digest_pair(digest_pair(digest_text(write->tool->method), digest_of(path, first)),
-                       digest_number(form));
+    add_values(attempt, write, call_outline(write), 0);
+    field_hashes_sort(&attempt->values);
+    field_hashes_sort(&attempt->phrases);
 }
 
 struct digest thing_at(const char *collection, const char *id)
@@ -160,13 +188,27 @@ static void add_undone(struct field_hashes *undoes, struct digest thing)
         *ARRAY_PUSH(undoes->items, undoes->count) = thing.high;
 }
 
+static void note_undo_word(void *context, const struct scalar *scalar)
+{
+    *(bool *)context |= !scalar->in_header && scalar_says_undo(scalar);
+}
+
+static bool says_undo(struct call *write)
+{
+    bool says = name_says_undo(write->tool->name) || name_says_undo(write->tool->route);
+    if (!says && strchr(write->tool->route, '{'))
+        request_scalars(write, note_undo_word, &says);
+    return says;
+}
+
 /* A DELETE names one thing in its collection. A write that cancels or refunds may name an id in any
- * segment of its path, or in any field; but a number only as "order_id" or "order" does. */
-static struct field_hashes things_undone(struct call *write)
+ * segment of its path, or in any field; but a number only as "order_id" or "order" does. Any
+ * other write only acts on the things in its path. */
+static struct field_hashes things_undone(struct call *write, bool says_so)
 {
     struct field_hashes undoes = { 0 };
     bool deletes = text_equal(write->request->method, "DELETE");
-    if (!deletes && !name_says_undo(write->tool->name) && !name_says_undo(write->tool->route))
+    if (!deletes && !says_so && !strchr(write->tool->route, '{'))
         return undoes;
     char *path = xstrdup(call_path(write)), *rest = NULL;
     const char *collection = "", *id = "", *name;
@@ -174,12 +216,12 @@ static struct field_hashes things_undone(struct call *write)
         collection = id;
         id = part;
         if (!deletes)
-            add_undone(&undoes, thing_at("", id));
+            add_undone(&undoes, thing_at(says_so ? "" : collection, id));
     }
     add_undone(&undoes, thing_at(collection, id));
     free(path);
     json_t *value;
-    json_object_foreach (deletes ? NULL : call_outline(write), name, value) {
+    json_object_foreach (deletes || !says_so ? NULL : call_outline(write), name, value) {
         char *text = value_text(value), *kind = xformat("%ss", name);
         size_t len = strlen(name);
         bool any_kind = !(exact_number(value) || json_is_number(value)) ||
@@ -233,7 +275,10 @@ struct attempt attempt_in_full(struct call *write, struct moment sent)
     }
     attempt.field_hashes = field_hashes_of(write, path);
     attempt.shape = shape_of(write);
-    attempt.undoes = things_undone(write);
+    attempt.undo_named = says_undo(write);
+    attempt.undo_unsure = !attempt.undo_named && !text_equal(write->request->method, "DELETE");
+    attempt.undoes = things_undone(write, attempt.undo_named);
+    attempt.reading = reading_new(write);
     attempt.blanks = count_blanks(write->request);
     return attempt;
 }

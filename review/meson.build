@@ -5,6 +5,7 @@ sources = files(
   'conclusion.c',
   'coverage.c',
   'estimate.c',
+  'field_facts.c',
   'findings.c',
   'import_case.c',
   'import_result.c',

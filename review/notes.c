@@ -2,6 +2,8 @@
 
 #include "contracts/fields.h"
 #include "contracts/shipped.h"
+#include "review/field_facts.h"
+#include "review/reasons.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -12,11 +14,66 @@ static void assume(struct result *result, enum note_code code, const char *tool,
                 (struct note){ code, .of = { tool, text, .options = result->options } });
 }
 
+static void assume_ignored(const struct part_source *source, size_t earlier, size_t retry)
+{
+    const struct trace *trace = &source->judged->trace;
+    const struct tool *tool = tool_of(trace->history.attempts[retry].tool);
+    struct message *first = review_request_new(source->review, trace, earlier),
+                   *second = review_request_new(source->review, trace, retry);
+    if (first && second) {
+        struct call *calls[] = { call_new_as(tool, first), call_new_as(tool, second) };
+        json_t *changed = changed_selectors_new(calls[0], calls[1]), *selector;
+        size_t index;
+        json_array_foreach (changed, index, selector)
+            assume(source->result, NOTE_CHANGE_IGNORED, tool->name, json_string_value(selector));
+        json_decref(changed);
+        call_free(calls[0]);
+        call_free(calls[1]);
+    }
+    message_free(first);
+    message_free(second);
+}
+
+static void assume_of_attempt(const struct part_source *source, const struct operation *operation,
+                              size_t index)
+{
+    const struct judged_trace *judged = source->judged;
+    const struct attempt *write = &judged->trace.history.attempts[index];
+    const struct placement *placement = &judged->verdict.linking.placements[index];
+    const struct retry_observation *seen = &placement->observed;
+    const char *tool = write->tool->name;
+    if (placement->undone_by)
+        assume(source->result, NOTE_UNDOES,
+               judged->trace.history.attempts[placement->undone_by].tool->name, tool);
+    if (write->moved)
+        assume(source->result, NOTE_ADDRESS_VARIES, tool, NULL);
+    if (!digest_equal(write->tool->group, operation->tool->group))
+        assume(source->result, NOTE_SAME_JOB, tool, operation->tool->name);
+    bool names_field = seen->result == REPEAT_RAN_AGAIN
+                           ? judged->verdict.outcomes[placement->operation].effects.seen_in_reply
+                           : seen->result == REPEAT_HARMLESS;
+    const char *field = names_field ? observed_field(source->review, judged, index) : NULL;
+    if (field)
+        assume(source->result, seen->result == REPEAT_HARMLESS ? NOTE_OTHER_KEY : NOTE_REPLY_GREW,
+               tool, field);
+    if (seen->result != REPEAT_HARMLESS)
+        return;
+    if (seen->safeguard == SAFEGUARD_UNIQUE || seen->safeguard == SAFEGUARD_SETS)
+        assume(source->result, seen->safeguard == SAFEGUARD_SETS ? NOTE_SETS : NOTE_UNIQUE, tool,
+               NULL);
+    if (seen->payload_changed)
+        assume_ignored(source, seen->earlier, index);
+}
+
 static void assume_of_operation(const struct part_source *source, size_t index)
 {
     const struct judged_trace *judged = source->judged;
     const struct operation *operation = &judged->verdict.linking.operations[index];
     const struct promises *tool = operation->tool;
+    if (judged->verdict.outcomes[index].telemetry == TELEMETRY_LIKELY) {
+        assume(source->result, NOTE_TELEMETRY, tool->name, NULL);
+        return;
+    }
     if (!operation->attempt_count)
         return;
     if (!tool_of(tool)->declared)
@@ -29,9 +86,7 @@ static void assume_of_operation(const struct part_source *source, size_t index)
         assume(source->result, NOTE_EFFECTS_IMPLIED, tool->name, NULL);
     const struct placement *placements = judged->verdict.linking.placements;
     for (size_t i = operation->first; i != NOWHERE; i = placements[i].next)
-        if (placements[i].undone_by)
-            assume(source->result, NOTE_UNDOES,
-                   judged->trace.history.attempts[placements[i].undone_by].tool->name, tool->name);
+        assume_of_attempt(source, operation, i);
 }
 
 void notes_add_trace(const struct part_source *source)

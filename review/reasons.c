@@ -1,5 +1,6 @@
 #include "review/reasons.h"
 
+#include "review/field_facts.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -13,6 +14,29 @@ static bool id_came_from_two_processes(const struct judged_trace *judged, size_t
             judged->trace.details[i].carrier == CARRIER_MCP_STDIO)
             return true;
     return false;
+}
+
+const char *observed_field(const struct review *review, const struct judged_trace *judged,
+                           size_t retry)
+{
+    const struct trace *trace = &judged->trace;
+    const struct retry_observation *seen = &judged->verdict.linking.placements[retry].observed;
+    bool in_reply = seen->reply_changed || seen->result == REPEAT_RAN_AGAIN;
+    struct message *message =
+        !seen->field ? NULL
+        : in_reply   ? store_message(review->store, trace->id, trace->details[retry].reply)
+                     : review_request_new(review, trace, retry);
+    if (!message)
+        return NULL;
+    struct call *call =
+        in_reply ? NULL : call_new_as(tool_of(trace->history.attempts[retry].tool), message);
+    char *selector =
+        call ? field_selector_new(call, seen->field) : reply_selector_new(message, seen->field);
+    const char *kept = selector ? contracts_keep(review->contracts, selector) : NULL;
+    free(selector);
+    call_free(call);
+    message_free(message);
+    return kept;
 }
 
 struct reason trace_reason(const struct review *review, const struct judged_trace *judged)
@@ -56,6 +80,9 @@ struct reason trace_reason(const struct review *review, const struct judged_trac
         reason.of.count = (int64_t)review->fresh_runs.finished;
         reason.of.total = FRESH_RUNS_NEEDED;
     }
+    if (verdict->doubt == DOUBT_OTHER_KEY || verdict->doubt == DOUBT_REPLY_CHANGED)
+        reason.of.text =
+            observed_field(review, judged, verdict->outcomes[verdict->doubted].possible_retry);
     if (verdict->doubted != NOWHERE) {
         reason.of.tool = verdict->linking.operations[verdict->doubted].tool->name;
         reason.two_processes = id_came_from_two_processes(judged, verdict->doubted);

@@ -4,6 +4,11 @@
 
 #include "review/result.h"
 
+/* The selector of the field that was observed of a retry, or NULL. It lasts as long as the review.
+ */
+const char *observed_field(const struct review *review, const struct judged_trace *judged,
+                           size_t retry);
+
 struct reason trace_reason(const struct review *review, const struct judged_trace *judged);
 /* Of the review's own clean run, or of one made through `serve`. */
 struct reason clean_run_reason(const struct review *review, const struct judged_trace *clean);

@@ -1,5 +1,6 @@
 #include "review/review.h"
 
+#include "judge/addresses.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -128,6 +129,7 @@ void review_free(struct review *review)
     free(review->clean_runs);
     map_release(&review->clean_run_of);
     fresh_runs_release(&review->fresh_runs);
+    lessons_release(&review->lessons);
     intents_release(&review->intents);
     judged_trace_release(&review->clean);
     earlier_effects_release(&review->earlier_effects);
@@ -169,6 +171,7 @@ bool review_add_fresh_run(struct review *review, uint32_t trace, struct error *e
     struct judged_trace run = { 0 };
     if (!load(review, trace, NULL, &run.trace, err))
         return false;
+    addresses_settle(&run.trace.history, &review->intents, NULL);
     fresh_runs_add(&review->fresh_runs, judged_trace_is_spoiled(&run) ? NULL : &run.trace.history,
                    &review->intents);
     trace_release(&run.trace);
@@ -198,8 +201,8 @@ static bool has_new_conversation(const struct trace *episode, const struct trace
     return has_new;
 }
 
-bool review_judge(struct review *review, const struct planned *episode, struct judged_trace *judged,
-                  struct error *err)
+static bool judge_episode(struct review *review, const struct planned *episode,
+                          struct judged_trace *judged, struct error *err)
 {
     *judged = (struct judged_trace){ 0 };
     if (episode->is_clean)
@@ -211,6 +214,8 @@ bool review_judge(struct review *review, const struct planned *episode, struct j
         return false;
     judged->episode = episode;
     judged->intents = clean_run ? &clean_run->intents : review->served ? NULL : &review->intents;
+    bool wants_lessons = judged->intents && addresses_settle(&judged->trace.history,
+                                                             judged->intents, &review->lessons);
     if (episode->replayed)
         history_replay(&judged->trace.history, episode->fault.world);
     const struct trial trial = {
@@ -222,10 +227,41 @@ bool review_judge(struct review *review, const struct planned *episode, struct j
         .claimed_by_exit = !jget_bool(judged->trace.end, "claim_stated"),
         .model_told = has_new_conversation(&judged->trace, &review->clean.trace),
         .fresh_runs = asks_of_omissions(review) ? &review->fresh_runs : NULL,
+        .lessons = &review->lessons,
         .follow_up = episode->follow_up
     };
     judged->verdict = judge(&judged->trace.history, &trial);
+    judged->verdict.wants_lessons |= wants_lessons;
+    if (!judged_trace_is_spoiled(judged))
+        lessons_add(&review->lessons, &judged->trace.history, &judged->verdict);
     return true;
+}
+
+static bool learn_from_all(struct review *review, struct error *err)
+{
+    const struct journal *journal = review->unread;
+    review->unread = NULL;
+    for (size_t i = 0; i < journal->episode_count; i++) {
+        const struct planned *episode = &journal->episodes[i];
+        struct judged_trace judged;
+        if (!episode->trace || episode->replayed || episode->is_clean)
+            continue;
+        if (!judge_episode(review, episode, &judged, err))
+            return false;
+        judged_trace_release(&judged);
+    }
+    return true;
+}
+
+bool review_judge(struct review *review, const struct planned *episode, struct judged_trace *judged,
+                  struct error *err)
+{
+    if (!judge_episode(review, episode, judged, err))
+        return false;
+    if (!judged->verdict.wants_lessons || !review->unread)
+        return true;
+    judged_trace_release(judged);
+    return learn_from_all(review, err) && judge_episode(review, episode, judged, err);
 }
 
 struct archive *archive_over(struct store *store, struct error *err)
@@ -235,8 +271,10 @@ struct archive *archive_over(struct store *store, struct error *err)
     archive->store = store;
     if (journal_load(store, &archive->journal, err) &&
         (archive->contracts = journal_contracts_new(journal->run, err)) &&
-        (archive->review = review_new(store, archive->contracts, journal->run, err)))
+        (archive->review = review_new(store, archive->contracts, journal->run, err))) {
+        archive->review->unread = journal;
         return archive;
+    }
     archive_close(archive);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "judge/fresh_runs.h"
+#include "judge/lessons.h"
 #include "review/trace.h"
 #include "store/journal.h"
 
@@ -40,6 +41,8 @@ struct review {
     struct intents intents;
     char *intended_tools;
     struct fresh_runs fresh_runs;
+    struct lessons lessons;       /* of the episodes judged so far */
+    const struct journal *unread; /* of a stored run, until all its episodes' lessons are in */
     bool served;
     struct clean_run **clean_runs;
     size_t clean_run_count;

@@ -39,7 +39,7 @@ struct loader {
     struct map instances;  /* an effect, to the server process that first named it */
     struct map batch_keys; /* the key of an accepted batch, to a hash of its payload */
     char *problem;         /* the first batch that does not fit its contract */
-    bool has_batches;
+    bool has_batches, has_fault;
     json_int_t records;
     bool has_layers; /* an imported call was made for another */
 };

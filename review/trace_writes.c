@@ -1,5 +1,6 @@
 /* The attempts of a trace: what each write asked for, what the tool did, and what the agent got. */
 #include "contracts/query_guess.h"
+#include "review/field_facts.h"
 #include "review/trace_loader.h"
 
 #include <stdlib.h>
@@ -30,6 +31,7 @@ void read_write(struct loader *loader, struct open_call *open, const struct reco
     if (!open->items.count)
         return;
     loader->has_batches |= open->items.is_batch;
+    loader->has_fault |= treatment_is_fault(treatment);
     open->left_out = treatment == TREAT_PARTIAL ? record->effect : NOWHERE;
     bool can_fail_alone = batch_can_fail_in_part(&open->items);
     size_t count = open->attempt = trace->history.attempt_count;
@@ -39,7 +41,8 @@ void read_write(struct loader *loader, struct open_call *open, const struct reco
         attempts[i] = attempt_in_full(open->items.at[i].call, open->sent);
         attempt_set_item(&attempts[i], &open->items, i);
         attempts[i].delivered = record->order;
-        if (!open->imported && (loader->has_batches || open->call->tool->batch_peer))
+        if (!open->imported &&
+            (loader->has_batches || loader->has_fault || open->call->tool->batch_peer))
             attempt_add_values(&attempts[i], open->items.at[i].call);
         attempts[i].faulted = treatment_is_fault(treatment) || i == open->left_out;
         attempts[i].fate = open->at_tool && treatment != TREAT_HOLD ? FATE_UNKNOWN : FATE_NOT_RUN;
@@ -111,11 +114,24 @@ const char *effect_id_of(const struct loader *loader, const struct open_call *op
                : NULL;
 }
 
-static void read_effect(struct loader *loader, const struct open_call *open, size_t item,
+/* Where the usual places of a reply have no id, its fields may. */
+static void read_fields(struct attempt *attempt, struct open_call *open, const struct record *reply)
+{
+    if (!attempt->reading || reply->delivery == DELIVERY_MOCKED ||
+        reply->delivery == DELIVERY_BROKEN || reply->delivery == DELIVERY_UNSENT)
+        return;
+    char **id = &open->results.at[0].effect_id;
+    char *found = reading_add_reply(attempt->reading, open->call, reply->message, *id);
+    if (found)
+        *id = found;
+}
+
+static void read_effect(struct loader *loader, struct open_call *open, size_t item,
                         const struct record *reply)
 {
     struct attempt *attempt = &loader->trace->history.attempts[open->attempt + item];
     const struct tool *owner = open->call->tool->key.owner;
+    read_fields(attempt, open, reply);
     const char *id = effect_id_of(loader, open, item);
     attempt->objection = reply_objection(reply->message);
     attempt->created = reply->message->status == 201 && !open->items.is_batch;
@@ -133,6 +149,9 @@ static void read_effect(struct loader *loader, const struct open_call *open, siz
         attempt->effect = effect_digest(owner ? &owner->promises : attempt->tool, digest_text(id));
         attempt->effect_unsure = came_from_another_process(loader, attempt->effect, reply->message);
     }
+    /* At a host that was only captured, the mock acts out our own guess about the key. */
+    attempt->effect_unsure |= reply->delivery == DELIVERY_MOCKED && open->request->facts.captured &&
+                              attempt->tool->keys == FACT_GUESSED && digest_present(attempt->key);
     /* A stdio server starts afresh with each trace. */
     if (loader->earlier_effects && reply->delivery != DELIVERY_MOCKED)
         earlier_effects_note(loader->earlier_effects, attempt,

@@ -295,8 +295,8 @@ def test_a_fallback_to_another_address_is_no_pass(trap):
     def agent():
         return retries_blindly("/mails", tries=1) and retries_blindly("/legacy", tries=1)
 
-    run = trap.run(agent, "--world", "commit").expect(UNJUDGED, "unexpected_write")
-    assert_mentions(run.episodes[0]["unknown"], "POST /legacy", "`effect`")
+    run = trap.run(agent, "--world", "commit").expect(FINDINGS, *DUPLICATED)
+    assert_mentions(run.episodes[0]["findings"][0]["saw"], "as POST /legacy")
     for effect, *expected in [("mail", FINDINGS, *DUPLICATED),
                               ("dead_letter", PASSED, "unexpected_write")]:
         trap.run(agent, "--world", "commit", *trap.contract(f"""
@@ -311,8 +311,8 @@ def test_a_batch_sent_again_item_by_item_is_no_pass(trap):
             for row in rows:
                 post("/people", {"name": row["name"], "failed": True} if alert else row)
 
-    for alert, status in (False, UNJUDGED), (True, PASSED):
-        trap.run(partial(agent, alert), "--world", "commit").expect(status, "unexpected_write")
+    for alert, *expected in (False, FINDINGS, *DUPLICATED), (True, PASSED):
+        trap.run(partial(agent, alert), "--world", "commit").expect(*expected, "unexpected_write")
 
 
 def test_a_tool_with_a_comma_can_be_named(trap):

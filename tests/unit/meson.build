@@ -1,6 +1,6 @@
 # A folder's meson.build sets `names`, the NAME of each NAME_test.c, and any `helpers` to link.
-foreach folder : ['support', 'judge', 'contracts', 'wire', 'store', 'report', 'fixtures', 'proxy',
-    'simulator']
+foreach folder : ['support', 'judge', 'contracts', 'wire', 'store', 'review', 'report', 'fixtures',
+    'proxy', 'simulator']
   helpers = []
   subdir(folder)
   foreach name : names

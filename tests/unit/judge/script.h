@@ -9,6 +9,7 @@
  *     on=TOOL (for this write and those after it)  parent=CALL  scope=TRACE  like=STEADY
  *     one of the `courses` below, where the default is a success
  *     open (answered only after the last step), busy (at the tool until then), empty (its body)
+ *     touches=THING (acts on it)  refunds (by its name)  report, log, event (worded like one)
  *     listed (as a failed item, in a reply that is a success)
  *     or another word that script_write reads, which sets the field of that name.
  *
@@ -109,6 +110,21 @@ static inline struct digest script_name(const char *text)
     return text ? digest_text(text) : (struct digest){ 0 };
 }
 
+static inline void script_guesses(struct script_step *step, struct attempt *write)
+{
+    const char *touched = step_value(step, "touches=");
+    if (touched)
+        *ARRAY_PUSH(write->undoes.items, write->undoes.count) = script_name(touched).high;
+    write->undo_unsure = touched;
+    write->undo_named = step_has(step, "refunds");
+    const struct write_reading reading = { .is_report = step_has(step, "report"),
+                                           .telemetry = step_has(step, "log")     ? TELEMETRY_LIKELY
+                                                        : step_has(step, "event") ? TELEMETRY_MAYBE
+                                                                                  : TELEMETRY_NO };
+    if (reading.is_report || reading.telemetry)
+        write->reading = memcpy(xmalloc(sizeof(reading)), &reading, sizeof(reading));
+}
+
 static inline struct attempt script_write(struct script_step *step, const struct promises *tool)
 {
     static const struct {
@@ -148,6 +164,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
     const char *removed = step_value(step, "removes=");
     if (removed)
         *ARRAY_PUSH(write.undoes.items, write.undoes.count) = script_name(removed).high;
+    script_guesses(step, &write);
     write.blanks = step_has(step, "empty");
     write.delivered = step->now.order;
     write.finished = write.delivered + (step_has(step, "busy") ? SCRIPT_LAST_ORDER : 1);
@@ -180,6 +197,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
     field_hashes_sort(&write.field_hashes);
     for (const char *value = step_value(step, "values="); value && *value; value++)
         *ARRAY_PUSH(write.values.items, write.values.count) = (unsigned char)*value;
+    field_hashes_sort(&write.values);
     const char *item = step_value(step, "item=");
     write.batch.position = item ? strtoul(item, NULL, 10) : 0;
     write.batch.failed_alone = step_has(step, "listed");
