@@ -77,10 +77,14 @@ def test_the_mock_answers_the_reads_of_a_host_that_cannot_be_reached(trap, inter
     assert_mentions(said(run), "the mock answered reads too", SHOP)
 
 
-def test_a_contract_of_writes_alone_leaves_reads_real(trap, internet):
+def test_a_key_at_a_captured_host_is_a_question_whose_answer_leaves_reads_real(trap, internet):
     shop = internet.upstream(SHOP)
     keyed = f"{PAY} -H Idempotency-Key:$RETRYTRAP_RUN_ID"
     agent = f"curl -fsS https://{SHOP}/prices && ({keyed} || {keyed})"
+    run = check(trap, agent)
+    run.expect(UNJUDGED)
+    assert_mentions(json.dumps(run.report["questions"]), "header.Idempotency-Key")
+    shop.requests.clear()
     contract = trap.file("shop.yaml", f"contract: 1\nhosts: [{SHOP}]\ntools:\n  pay:\n"
                                       "    http: POST /payments\n"
                                       "    key: {at: header.Idempotency-Key}\n")
