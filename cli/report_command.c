@@ -66,7 +66,9 @@ int report_command(const struct arguments *arguments, struct error *err)
     struct shards *stored =
         ok ? shards_open(arguments->operands, arguments->operand_count, err) : NULL;
     struct result *result = stored ? shards_judge(stored, err) : NULL;
-    if (result)
+    if (result && !baseline_suits(output.baseline, result, err))
+        error_format(err, "--baseline: %s", err->message);
+    else if (result)
         status = one_episode ? show_episode(&output, result, stored, id, err)
                              : output_deliver_stored(&output, result, stored, err);
     shards_close(stored);

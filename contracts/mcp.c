@@ -1,6 +1,7 @@
 #include "contracts/mcp.h"
 
 #include "contracts/exact.h"
+#include "contracts/key_names.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -230,4 +231,33 @@ const char *mcp_read_listing(const json_t *response, json_t *hints)
     }
     const char *cursor = jget_text(result, "nextCursor");
     return cursor && *cursor ? cursor : NULL;
+}
+
+/* With dots, if it is inside another argument. NULL if there is none. */
+static json_t *key_argument_new(const json_t *schema, int depth)
+{
+    enum { DEEPEST = 2, LONGEST = 64 };
+    const char *name;
+    json_t *property, *inner, *properties = json_object_get(schema, "properties");
+    json_object_foreach (properties, name, property)
+        if (strlen(name) <= LONGEST && looks_like_key(name))
+            return jstring(name);
+    json_object_foreach (depth < DEEPEST ? properties : NULL, name, property)
+        if (strlen(name) <= LONGEST && (inner = key_argument_new(property, depth + 1))) {
+            json_t *dotted = jformat("%s.%s", name, json_string_value(inner));
+            json_decref(inner);
+            return dotted;
+        }
+    return NULL;
+}
+
+void mcp_read_key_arguments(const json_t *response, json_t *arguments)
+{
+    size_t index;
+    json_t *tool;
+    json_array_foreach (json_object_get(json_object_get(response, "result"), "tools"), index,
+                        tool) {
+        json_t *name = key_argument_new(json_object_get(tool, "inputSchema"), 0);
+        json_object_set_new(arguments, jget_text(tool, "name"), name ? name : json_string(""));
+    }
 }

@@ -31,3 +31,5 @@ json_t *mcp_result_new(const json_t *request, json_t *result);
 /* Notes each listed tool's hint, or "", under its name. Lends the next cursor, or
  * gives NULL. */
 const char *mcp_read_listing(const json_t *response, json_t *hints);
+/* Notes under each listed tool's name its `key_argument`, as in struct facts. */
+void mcp_read_key_arguments(const json_t *response, json_t *arguments);

@@ -14,6 +14,7 @@ sources = files(
   'graphql.c',
   'host.c',
   'key.c',
+  'key_names.c',
   'load.c',
   'lookup.c',
   'lookup_match.c',

@@ -103,10 +103,15 @@ static enum cause loss_cause(const struct cause_facts *facts, enum cause broad)
     bool on_target = facts->operation == facts->verdict->operation;
     if (facts->verdict->outcomes[facts->operation].replayed_after_undoing)
         return CAUSE_REPLAYED_AFTER_UNDOING;
+    size_t last = facts->verdict->linking.operations[facts->operation].last;
     if (facts->verdict->outcomes[facts->operation].effects.hollow)
         return CAUSE_EMPTY_RETRY;
     if (on_target && fault_was(facts, FAULT_REFUSAL) && broad == CAUSE_ERROR_SWALLOWED)
         return CAUSE_REFUSAL_IGNORED;
+    /* The next run of the job claimed completion without sending it. */
+    if (fault_was(facts, FAULT_RESTART) &&
+        (last == NOWHERE || facts->history->attempts[last].faulted))
+        return CAUSE_MARKED_EARLY;
     bool side = fault_was(facts, FAULT_MODEL) || fault_was(facts, FAULT_READ);
     return side && broad == CAUSE_NEVER_SENT ? CAUSE_ENDED_EARLY : broad;
 }

@@ -31,6 +31,7 @@
     X(CAUSE_REPLAY_REFUSED, "replay_refused", "error in place of a replay") \
     X(CAUSE_REFUSAL_IGNORED, "refusal_ignored", "refusal ignored") \
     X(CAUSE_ENDED_EARLY, "ended_early", "ended early") \
+    X(CAUSE_MARKED_EARLY, "marked_done_too_early", "marked done too early") \
     X(CAUSE_KEY_SHARED, "key_shared_by_equal_writes", "key shared by equal writes") \
     X(CAUSE_REPEAT_PAYLOAD, "repeat_payload", "same payload again") \
     X(CAUSE_REPEAT_IDENTITY, "repeat_identity", "same identity again") \

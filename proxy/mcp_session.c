@@ -125,6 +125,8 @@ static void offer_to_relay(struct mcp_call *call)
     live->request->facts.carrier = session->transport->carrier;
     if (session->shipped)
         live->request->facts.server = message_keep_text(live->request, session->shipped->name);
+    live->request->facts.key_argument =
+        message_keep_text(live->request, jget_text(session->key_arguments, name));
     if (hint && *hint)
         live->request->facts.hint = hint_named(hint);
     call->offered = true;
@@ -217,6 +219,7 @@ void mcp_session_listed(struct mcp_session *session, const json_t *response)
 {
     if (session->listing != LISTING_ASKED)
         return;
+    mcp_read_key_arguments(response, session->key_arguments);
     const char *cursor = mcp_read_listing(response, session->hints);
     if (cursor && ++session->pages < MOST_PAGES)
         ask_for_listing(session, first_unoffered(session), cursor);
@@ -238,6 +241,7 @@ void mcp_session_init(struct mcp_session *session, const struct mcp_transport *t
         .relay = relay,
         .mocked = mocked,
         .hints = json_object(),
+        .key_arguments = json_object(),
         .listing_deadline =
             allocated(evtimer_new(relay_settings(relay)->base, lose_patience, session)),
     };
@@ -252,6 +256,7 @@ void mcp_session_release(struct mcp_session *session)
     }
     json_decref(session->hints);
     json_decref(session->name);
+    json_decref(session->key_arguments);
     event_free(session->listing_deadline);
 }
 

@@ -46,6 +46,7 @@ struct mcp_session {
     json_t *hints; /* as mcp_read_listing notes them; null for a tool that was not listed */
     json_t *name;  /* that the server gives itself, or NULL */
     const struct contract *shipped; /* that describes the server, or NULL */
+    json_t *key_arguments;          /* as mcp_read_key_arguments notes them */
     enum listing { LISTING_IDLE, LISTING_ASKED, LISTING_HOPELESS } listing;
     unsigned pages;
     struct event *listing_deadline;

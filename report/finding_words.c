@@ -33,11 +33,10 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         NULL,
     },
     [CAUSE_ITEM_IGNORED] = {
-        "item {item} of {tool} was listed as failed and never took effect, yet the agent claimed "
-        "completion",
-        "a batch can succeed while some of its items fail",
-        "read each item's result, and send the failed ones again, under a new key if the batch has "
-        "one; if they keep failing, report that",
+        "a successful reply to {tool} listed item {item} as failed; that item never took effect, yet "
+        "the agent claimed completion",
+        "a batch can succeed while some of its items fail, so no status or exception shows this",
+        NULL,
     },
     [CAUSE_TOO_FEW] = {
         "{tool} took effect fewer times than the {count} that --expect names, yet the agent "
@@ -59,8 +58,7 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         "{fault}; the agent ran that step again, but the first run went on when its reply came, "
         "and both sent {tool}",
         "a timeout that only stops waiting leaves the step running",
-        "cancel a step when it times out, and check for that before each write; or give both runs "
-        "of the step one idempotency key",
+        "cancel a step when it times out, and check for that before each write",
     },
     [CAUSE_WHOLE_BATCH] = {
         "{fault}, and the agent also resent an item that had succeeded",
@@ -98,6 +96,13 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         "after a refund, cancellation or deletion, make a new key; or keep the step, and retry only "
         "what failed",
     },
+    [CAUSE_MARKED_EARLY] = {
+        "{fault}; {tool} never took effect, yet the next run did not send it and claimed completion",
+        "the job is marked as done, or as seen, before its writes have succeeded, so a run that "
+        "starts in between skips them",
+        "mark the job as done only after its last write has succeeded; a run that finds it merely "
+        "started must ",
+    },
     [CAUSE_KEY_SHARED] = {
         "{tool} was sent again under a key that had already succeeded, though its contract says "
         "`repeats: meant`",
@@ -108,7 +113,7 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         "with no fault, {tool} got the same payload more than once, and each took effect",
         "that is either two equal operations, or one step run twice, as when a resumed job starts "
         "a step from its top",
-        "if each is meant, give {expect_total}, or `repeats: meant` in the tool's contract; if "
+        "if each is meant, give {expect_total}, or `repeats: meant` {in_contract}; if "
         "not, keep the step's result and resume after it, and give {expect_count} or `repeats: "
         "never` to have that checked",
     },
@@ -124,8 +129,8 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         "second did nothing",
         "that is harmless if it was the same operation, but a key made from the payload silently "
         "drops the second of two equal orders",
-        "if it was the same operation, give {expect_count}, or `repeats: never` in the tool's "
-        "contract; if it was another, give each its own key, and {expect_total} or `repeats: "
+        "if it was the same operation, give {expect_count}, or `repeats: never` "
+        "{in_contract}; if it was another, give each its own key, and {expect_total} or `repeats: "
         "meant` to have that checked",
     },
     [CAUSE_HUNG] = {
@@ -163,7 +168,7 @@ static const struct sentences by_code[FINDING_COUNT] = {
     [FINDING_UNEXPECTED_WRITE] = {
         "a write to {tool} that the clean run does not make",
         "it may be an alert or a clean-up, or it may do the failed work another way",
-        "if it stands in for another tool, give both the same `effect` in a contract, so that they "
+        "if it stands in for another tool, give both the same `effect` {in_contract}, so that they "
         "count as one",
     },
     [FINDING_NO_TIMEOUT] = {

@@ -34,6 +34,11 @@ static bool is_keyless_mail(const struct finding *finding)
     return finding->of.answer.carrier == CARRIER_SMTP && finding->tool.keys == FACT_ABSENT;
 }
 
+static bool takes_key(const struct finding *finding)
+{
+    return finding->tool.keys != FACT_ABSENT && !finding->no_key_argument;
+}
+
 static const char *const key_uses[] = {
     [KEY_SAME] = "with the same idempotency key",
     [KEY_ABSENT] = "with no idempotency key",
@@ -125,6 +130,28 @@ static void retry_why(struct draft *draft)
     "SMTP has no idempotency key; record the job's message as being sent before you send it, and " \
     "send none that has such a record"
 
+#define KEYLESS_RECIPE "retrytrap's examples/no-keys shows how"
+#define KEYLESS_RETRY_FIX \
+    "send it again only when the tool has said that it never ran; after any other failure look " \
+    "it " \
+    "up, and if it is not there, report the outcome as unknown; " KEYLESS_RECIPE
+#define KEYLESS_RESTART_FIX \
+    "record it as being sent before you send it; a run that finds that record must look the " \
+    "write " \
+    "up and not send it; " KEYLESS_RECIPE
+
+static const char *keyless_fix(const struct part *part, const struct finding *finding)
+{
+    if (is_keyless_mail(finding))
+        return is_restart(part) ? MAIL_RESTART_FIX : MAIL_RETRY_FIX;
+    if (finding->no_key_argument)
+        return is_restart(part)
+                   ? "the schema of {tool} has no argument for a key, so " KEYLESS_RESTART_FIX
+                   : "the schema of {tool} has no argument for a key, so " KEYLESS_RETRY_FIX;
+    return is_restart(part) ? "{tool} takes no key, so " KEYLESS_RESTART_FIX
+                            : "{tool} takes no key, so " KEYLESS_RETRY_FIX;
+}
+
 /* NULL if it is only that the agent should send a key. */
 static const char *special_fix(const struct part *part, const struct finding *finding)
 {
@@ -136,14 +163,11 @@ static const char *special_fix(const struct part *part, const struct finding *fi
                "tools";
     if (finding->tool.idempotent)
         return "build the request once, and send that same request on every retry; if what changed "
-               "does no harm, such as a timestamp, name it under `ignore` in a contract";
+               "does no harm, such as a timestamp, name it under `ignore` {in_contract}";
     if (key_use == KEY_PAYLOAD_CHANGED)
         return "build the request once, and send that same request on every retry";
-    if (is_keyless_mail(finding))
-        return is_restart(part) ? MAIL_RESTART_FIX : MAIL_RETRY_FIX;
-    if (finding->tool.keys == FACT_ABSENT)
-        return "{tool} takes no key, so retry only when the tool has said that the request never "
-               "ran; otherwise stop and report the outcome as unknown";
+    if (!takes_key(finding))
+        return keyless_fix(part, finding);
     if (key_use == KEY_EXPIRED)
         return "stop retrying within {time} of the first attempt; after that, report the outcome "
                "as unknown";
@@ -166,12 +190,19 @@ static const char *retry_guess(const struct promises *tool, const struct retry *
     if (tool->keys != FACT_GUESSED)
         return NULL;
     if (retry->key_use == KEY_PAYLOAD_CHANGED || (retry->link == LINK_INFERRED && tool->idempotent))
-        return "if the tool disregards what changed, `ignore` that in a contract";
+        return "if the tool disregards what changed, `ignore` that {in_contract}";
     if (retry->link == LINK_INFERRED)
-        return "if that call was no retry, make it a tool of its own with `when` in a contract";
+        return "if that call was no retry, make it a tool of its own with `when` {in_contract}";
     return retry->key_use == KEY_ABSENT
                ? "if it only reads, or is safe to repeat, say so in a contract"
                : NULL;
+}
+
+static void add_guess(struct draft *draft)
+{
+    const char *guess = retry_guess(&draft->finding->tool, &draft->finding->retry.ruling);
+    buffer_add_text(&draft->fix, guess ? "; " : "");
+    add(draft, &draft->fix, guess);
 }
 
 static void retry_fix(struct draft *draft)
@@ -190,10 +221,9 @@ static void retry_fix(struct draft *draft)
             &draft->fix, "send one key in %s, on the first attempt and on every retry%s%s",
             finding->of.text, retry->link == LINK_INFERRED ? ", with the payload unchanged" : "",
             finding->tool.keys == FACT_GUESSED && retry->key_use == KEY_ABSENT
-                ? "; if the tool takes no keys, do not retry: report the outcome as unknown"
+                ? "; if the tool takes no keys, look the write up and do not retry; " KEYLESS_RECIPE
                 : "");
-    if (retry_guess(&finding->tool, retry))
-        buffer_printf(&draft->fix, "; %s", retry_guess(&finding->tool, retry));
+    add_guess(draft);
 }
 
 /* Says what came between the step and its second run, where that is known. */
@@ -216,24 +246,52 @@ static void end_step_run_again(struct draft *draft)
         buffer_printf(&draft->saw, ", %s", key_uses[retry->key_use]);
     if (restarted)
         buffer_add_text(&draft->fix, ", and store those results where the next run finds them");
-    if (finding->tool.keys != FACT_ABSENT && !finding->retry.other_tool)
+    if (takes_key(finding) && !finding->retry.other_tool)
         add(draft, &draft->fix, "; or derive a key from the task, and send it in {text}");
-    if (retry_guess(&finding->tool, retry))
-        buffer_printf(&draft->fix, "; %s", retry_guess(&finding->tool, retry));
+    add_guess(draft);
 }
 
 static void end_loss(struct draft *draft)
 {
     const struct finding *finding = draft->finding;
     bool unclear = finding->cause == CAUSE_ERROR_SWALLOWED;
-    if (unclear && finding->tool.keys != FACT_ABSENT)
+    if (unclear && takes_key(finding))
         add(draft, &draft->fix, "retry under the first attempt's idempotency key; failing that, ");
     add(draft, &draft->fix,
         draft->result->kind == KIND_SERVE
             ? "report a failure, so that \"claimed_done\" is false"
             : "exit non-zero, or write \"unresolved\" to the file $RETRYTRAP_CLAIM");
     if (unclear)
-        add(draft, &draft->fix, ", when a write has no clear answer");
+        add(draft, &draft->fix,
+            ", when a write has no clear answer; mark a write as done only after it has succeeded");
+}
+
+static void end_marked_early(struct draft *draft)
+{
+    add(draft, &draft->fix,
+        takes_key(draft->finding)
+            ? "send them again under a key that comes from the job's id, or if the tool takes no "
+              "keys, look them up; " KEYLESS_RECIPE
+            : "look them up, and report the outcome as unknown if one is missing; " KEYLESS_RECIPE);
+}
+
+static void end_item_ignored(struct draft *draft)
+{
+    static const char *const keys[] = {
+        [ITEM_UNKEYED] = "",
+        [ITEM_OWN_KEY] = ", each under the key that it had",
+        [ITEM_BATCH_KEY] =
+            ", as a batch with a new key, since the old key only replays the old reply",
+    };
+    const struct item_facts *item = &draft->finding->item;
+    if (item->resent_under_key)
+        buffer_add_text(&draft->saw, "; it did send the item again, but under that batch's key");
+    buffer_printf(&draft->fix, "after each batch, look in %s for failed items", item->listed_at);
+    if (item->failure)
+        buffer_printf(&draft->fix, ", such as %s", item->failure);
+    buffer_printf(&draft->fix, "; send only those again%s; if they keep failing, ",
+                  keys[item->key]);
+    end_loss(draft);
 }
 
 static void end_unresolved(struct draft *draft)
@@ -249,8 +307,7 @@ static void end_unresolved(struct draft *draft)
     add(draft, &draft->fix,
         is_keyless_mail(draft->finding)
             ? "keep the message for a person to decide on, or look for it in the server's log"
-        : draft->finding->tool.keys == FACT_ABSENT ||
-                (recovery->retried && recovery->retry.key_use == KEY_SAME)
+        : !takes_key(draft->finding) || (recovery->retried && recovery->retry.key_use == KEY_SAME)
             ? "look the write up, and finish if it is there"
         : recovery->open_basis == BASIS_SAME_KEY
             ? "to finish the job, retry with the same idempotency key"
@@ -261,7 +318,7 @@ static void end_repeat(struct draft *draft)
 {
     if (draft->part->type == PART_OPERATION) {
         add(draft, &draft->saw, ", after a clear answer or later than --window");
-        add(draft, &draft->fix, "give the tool `identity` fields in a contract");
+        add(draft, &draft->fix, "give the tool `identity` fields {in_contract}");
         return;
     }
     char *option = xformat("%s=1", draft->finding->of.tool);
@@ -289,6 +346,12 @@ static void add_details(struct draft *draft)
     if (finding->cause == CAUSE_ERROR_SWALLOWED || finding->cause == CAUSE_REFUSAL_IGNORED ||
         finding->cause == CAUSE_ENDED_EARLY)
         end_loss(draft);
+    if (finding->cause == CAUSE_MARKED_EARLY)
+        end_marked_early(draft);
+    if (finding->cause == CAUSE_ITEM_IGNORED)
+        end_item_ignored(draft);
+    if (finding->cause == CAUSE_NOT_CANCELLED && takes_key(finding))
+        add(draft, &draft->fix, "; or give both runs of the step one idempotency key");
     if (finding->code == FINDING_UNRESOLVED && finding->cause == CAUSE_ITSELF)
         end_unresolved(draft);
     if (finding->code == FINDING_WRONG_STATE && finding->of.text && *finding->of.text) {

@@ -128,7 +128,7 @@ static struct grid *grid_for(struct grids *grids, struct places *places, const s
 }
 
 static struct grid_row *row_for(struct grid *grid, struct places *places,
-                                const struct part *episode, unsigned item)
+                                const struct part *episode)
 {
     const struct planned *plan = &episode->plan;
     if (grid->by_world) {
@@ -136,7 +136,7 @@ static struct grid_row *row_for(struct grid *grid, struct places *places,
         row->name = row->name ? row->name : xstrdup(grid_row_names[episode_row(episode)]);
         return row;
     }
-    const unsigned what[] = { plan->fault.kind, plan->follow_up, item };
+    const unsigned what[] = { plan->fault.kind, plan->follow_up, episode->item };
     struct digest id = digest_pair(part_write_id(episode), digest_of(what, sizeof(what)));
     size_t index = map_get(&places->rows, id);
     if (index < grid->row_count)
@@ -144,8 +144,7 @@ static struct grid_row *row_for(struct grid *grid, struct places *places,
     map_put(&places->rows, id, grid->row_count);
     char *call = episode_call_new(episode);
     struct grid_row *row = ARRAY_PUSH(grid->rows, grid->row_count);
-    const char *often = plan->follow_up ? ", every attempt" : "";
-    row->name = item ? xformat("%s, item %u%s", call, item, often) : xformat("%s%s", call, often);
+    row->name = xformat("%s%s", call, plan->follow_up ? ", every attempt" : "");
     free(call);
     return row;
 }
@@ -161,6 +160,10 @@ static void add_episode(struct grid *grid, struct grid_row *row, const struct pa
     cell->runs = next.runs;
     row->troubled |= next.troubled;
     grid->troubled |= next.troubled;
+    const char **heading = &grid->headings[episode->plan.fault.symptom];
+    *heading = !*heading || text_equal(*heading, episode_symptom(episode))
+                   ? episode_symptom(episode)
+                   : "429 or 451";
     grid->columns |= BIT(episode->plan.fault.symptom);
     grid->tone = next.tone > grid->tone ? next.tone : grid->tone;
 }
@@ -174,7 +177,7 @@ struct grids grids_of(const struct result *result)
         if (episode->type != PART_EPISODE)
             continue;
         struct grid *grid = grid_for(&planned, &places, episode);
-        add_episode(grid, row_for(grid, &places, episode, episode_item(result, episode)), episode);
+        add_episode(grid, row_for(grid, &places, episode), episode);
     }
     for (int rank = TONE_BAD; rank >= TONE_GOOD; rank--) {
         sorted.troubled = sorted.count;

@@ -30,8 +30,9 @@ struct grid {
     char *title;
     struct grid_row *rows;
     size_t row_count;
-    unsigned columns; /* a mask of symptoms */
-    enum tone tone;   /* its worst */
+    unsigned columns;                    /* a mask of symptoms */
+    const char *headings[SYMPTOM_COUNT]; /* of those columns */
+    enum tone tone;                      /* its worst */
     bool by_world, troubled;
 };
 

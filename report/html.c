@@ -86,7 +86,7 @@ static void put_grid(FILE *file, const struct grid *grid)
            grid->title);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
         if (grid->columns & BIT(symptom))
-            markup(file, "<th scope=\"col\">%s</th>", symptom_names[symptom]);
+            markup(file, "<th scope=\"col\">%s</th>", grid->headings[symptom]);
     fputs("</tr></thead><tbody>", file);
     for (const struct grid_row *row = grid->rows; row < grid->rows + grid->row_count; row++) {
         if (!row->name)

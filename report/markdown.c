@@ -171,7 +171,7 @@ static void put_grid(FILE *file, const struct grid *grid)
     put(file, "\n| ", grid->title, " |");
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
         if (grid->columns & BIT(symptom))
-            put(file, " ", symptom_names[symptom], " |");
+            put(file, " ", grid->headings[symptom], " |");
     fputs("\n|---|", file);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
         fputs(grid->columns & BIT(symptom) ? "---|" : "", file);

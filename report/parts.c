@@ -23,8 +23,16 @@ char *episode_call_new(const struct part *episode)
     const struct fault *fault = &episode->plan.fault;
     if (fault->symptom == SYMPTOM_RERUN)
         return xstrdup("the finished job");
+    if (episode->item)
+        return xformat("%s, call %u, item %u", episode->tool, fault->nth, episode->item);
     return fault->kind == FAULT_MODEL ? xformat("model call %u", fault->nth)
                                       : xformat("%s, call %u", episode->tool, fault->nth);
+}
+
+const char *episode_symptom(const struct part *episode)
+{
+    enum symptom symptom = episode->plan.fault.symptom;
+    return episode->is_mail && symptom == SYMPTOM_429 ? "451" : symptom_names[symptom];
 }
 
 /* What really happens to the call; NULL where the symptom says it all. */
@@ -36,7 +44,7 @@ static const char *episode_truth(const struct part *episode)
     if (fault->kind == FAULT_REFUSAL)
         return episode->plan.follow_up ? "every attempt refused" : "refused";
     if (fault->kind == FAULT_PARTIAL)
-        return "an item left out";
+        return episode->item ? "left out" : "an item left out";
     return fault->kind == FAULT_SLOW ? "committed" : grid_row_names[episode_row(episode)];
 }
 
@@ -45,7 +53,7 @@ static char *episode_title(const struct part *episode)
     const char *truth = episode_truth(episode);
     char *call = episode_call_new(episode);
     char *title = xformat("%s: %s%s%s", call, truth ? truth : "", truth ? ", " : "",
-                          symptom_names[episode->plan.fault.symptom]);
+                          episode_symptom(episode));
     free(call);
     return title;
 }

@@ -9,6 +9,8 @@ extern const char *const grid_row_names[GRID_ROWS];
 size_t episode_row(const struct part *episode);
 /* What an episode strikes: "POST /issues, call 1" or "model call 2". The caller frees it. */
 char *episode_call_new(const struct part *episode);
+/* As the agent saw it: mail has 451 for the symptom 429. */
+const char *episode_symptom(const struct part *episode);
 /* "POST /issues, call 1: commits late, timeout", a case's name, or "the clean run". The caller
  * frees it. */
 char *part_title(const struct part *part);

@@ -125,6 +125,13 @@ static void add_by_option(struct buffer *out, const char *choice, const json_t *
     free(option);
 }
 
+static void add_in_contract(struct buffer *out, const char *guessed_key)
+{
+    buffer_add_text(out, "in a contract");
+    if (guessed_key)
+        buffer_printf(out, " (with `key: {at: %s}`, to keep its key)", guessed_key);
+}
+
 static void add_value(struct buffer *out, const char *name, const struct values *values)
 {
     if (text_starts(name, "{tool}"))
@@ -153,6 +160,8 @@ static void add_value(struct buffer *out, const char *name, const struct values 
         add_expect(out, values->tool, values->total);
     else if (text_starts(name, "{reply}"))
         add_reply(out, &values->answer);
+    else if (text_starts(name, "{in_contract}"))
+        add_in_contract(out, values->guessed_key);
     else if (text_starts(name, "{patience}"))
         buffer_add_text(out, patience_advice(values->silence));
     else /* Any other name is part of the sentence, as in "pass {url} as an argument". */

@@ -7,6 +7,7 @@
  *     {reply}   the tool's own reply, as "a 201" or "a result"
  *     {fault}   what the episode did to the agent, as "model call 2 got a 500"
  *     {expect_count} {expect_total}  as "--expect 'POST /issues=2'", quoted for a shell
+ *     {in_contract}  "in a contract", with the key that the tool would otherwise lose there
  *     {patience}  what to do about a silence that the agent sat through */
 #pragma once
 

@@ -14,7 +14,7 @@ static const char *never_fired(const struct reason *reason)
         return "the fault never fired: the agent did not make the clean run's call to {tool} "
                "again; if it skips work that is already done, {--reset?make the --reset command "
                "clear that too|clear its state with --reset}; if "
-               "that address is new in each run, give its route in a contract";
+               "that address is new in each run, give its route {in_contract}";
     return "the fault never fired: this episode's URL did not get call {count} of {tool}; give the "
            "agent that URL, and check \"tool\" and \"nth\"";
 }
@@ -31,8 +31,8 @@ static const char *doubt_words(const struct reason *reason)
         return never_fired(reason);
     case DOUBT_MISFIRED:
         return "the fault never fired on the planned call, but hit another call to {tool}; if "
-               "payloads vary between runs, give the tool `identity` or `ignore` fields in a "
-               "contract";
+               "payloads vary between runs, give the tool `identity` or `ignore` fields "
+               "{in_contract}";
     case DOUBT_FATE:
         return "the tool itself gave {tool} an unclear answer, a 5xx, 301 or 302, so its effects "
                "cannot be counted; see the tool's log, and run again";
@@ -48,15 +48,15 @@ static const char *doubt_words(const struct reason *reason)
                "the agent saw; clear it between episodes";
     case DOUBT_MOVED:
         return "{tool} was never sent, but a write like it went to another address; if part of "
-               "that path is new in each run, give its route in a contract, with {id} there";
+               "that path is new in each run, give its route {in_contract}, with {id} there";
     case DOUBT_SKIPPED:
         return "the agent left out {tool}, which the clean run makes before the faulted call; if "
                "it skips work that is already done, {--reset?make the --reset command clear that "
                "too|clear its state with --reset}; if the job is complete without it, give it "
-               "`optional: true` in a contract";
+               "`optional: true` {in_contract}";
     case DOUBT_NOT_STALE:
         return "the fault never fired in full: a lookup of {tool} could not be made stale, which "
-               "takes an effect id and a JSON reply; set `effect_id` in a contract, or leave the "
+               "takes an effect id and a JSON reply; set `effect_id` {in_contract}, or leave the "
                "stale world out";
     case DOUBT_DEADLINE:
         return "the agent was still running at the deadline of {time} and was killed; if it needs "
@@ -79,11 +79,11 @@ static const char *doubt_words(const struct reason *reason)
         return "a call after {tool} failed could be its retry, reworded, or the next operation; ";
     case DOUBT_REDONE:
         return "after the fault the agent called {tool} more often than in the clean run, which "
-               "could be a finished step done again with a changed payload; in a contract, give "
+               "could be a finished step done again with a changed payload; {in_contract}, give "
                "the tool `identity` or `ignore` fields, or `read: true`";
     case DOUBT_FALLBACK:
         return "after the fault the agent sent the same payload to {tool}, which could be a retry "
-               "at another address; describe that tool in a contract, and if the two do the same "
+               "at another address; describe that tool {in_contract}, and if the two do the same "
                "job, give them the same `effect`";
     case DOUBT_UNDONE:
         return "the agent deleted what {tool} had made and still claimed completion, so that work "
@@ -108,16 +108,16 @@ static const char *doubt_words(const struct reason *reason)
     case DOUBT_BARE_EXIT:
         return "{tool} never took effect and the agent exited 0, but its model may have reported "
                "the failure; say what it prints on success with --done-when REGEX, or if the job "
-               "is complete without that write, give it `optional: true` in a contract";
+               "is complete without that write, give it `optional: true` {in_contract}";
     case DOUBT_STEP_VARIES:
         return "{tool} was never sent, but the model also skips it at times with no fault; if the "
-               "job is complete without it, give it `optional: true` in a contract; if not, make "
+               "job is complete without it, give it `optional: true` {in_contract}; if not, make "
                "the agent always take that step";
     case DOUBT_HABIT_UNKNOWN:
         return "{tool} was never sent, and it takes {total} further clean runs to show that the "
                "model always takes that step, of which {count} finished; see that the agent "
                "finishes with no fault, or if the job is complete without it, give it `optional: "
-               "true` in a contract";
+               "true` {in_contract}";
     case DOUBT_NO_REPLY:
         if (reason->of.answer.kind == REPLY_RESULTLESS)
             return "{tool} may have been retried: the first call has neither result nor error, as "
@@ -129,7 +129,7 @@ static const char *doubt_words(const struct reason *reason)
     case DOUBT_REWORDED:
         return "{tool} had no clear answer, and was followed by a write that may be its retry in "
                "other words; say what makes two of them the same, with `identity` or `ignore` "
-               "fields in a contract";
+               "fields {in_contract}";
     case DOUBT_OTHER_TRACE:
         return "{tool} had no clear answer, and an equal write followed in another trace; ";
     case DOUBT_UNSEEN_TRY:
@@ -159,7 +159,7 @@ static const char *doubt_ending(const struct reason *reason)
                               : "{--reset?, which the --reset command does not do| with --reset}";
     case DOUBT_AMBIGUOUS:
         return reason->lone ? "make a clean run first, and name it in \"clean\""
-                            : "give the tool `identity` or `ignore` fields in a contract";
+                            : "give the tool `identity` or `ignore` fields {in_contract}";
     case DOUBT_ASSUMED_KEY:
         return reason->two_processes
                    ? " (equal ids from two server processes prove nothing)" KEY_ADVICE

@@ -15,7 +15,8 @@ static size_t measure_columns(const struct grid *grid, size_t widths[SYMPTOM_COU
 {
     size_t last = 0, first = larger(terminal_columns(grid->title), ROW_NAME_WIDTH);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++) {
-        widths[symptom] = terminal_columns(symptom_names[symptom]) + GAP;
+        widths[symptom] =
+            grid->headings[symptom] ? terminal_columns(grid->headings[symptom]) + GAP : 0;
         last = grid->columns & BIT(symptom) ? symptom : last;
     }
     for (const struct grid_row *row = grid->rows; row < grid->rows + grid->row_count; row++) {
@@ -39,7 +40,7 @@ static void print_grid(const struct terminal *terminal, const struct grid *grid)
     terminal_text(terminal, grid->title, first);
     for (enum symptom symptom = 0; symptom < SYMPTOM_COUNT; symptom++)
         if (grid->columns & BIT(symptom))
-            terminal_text(terminal, symptom_names[symptom], widths[symptom]);
+            terminal_text(terminal, grid->headings[symptom], widths[symptom]);
     fputc('\n', terminal->file);
     for (const struct grid_row *row = grid->rows; row < grid->rows + grid->row_count; row++) {
         if (!grid_row_matters(grid, row) || shown++ >= MOST_ROWS)

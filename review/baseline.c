@@ -91,11 +91,29 @@ static bool read_part(struct baseline *baseline, const json_t *part, bool faulte
     return true;
 }
 
+static bool is_of_sweep(const json_t *report)
+{
+    const char *kind = jget_text(report, "kind");
+    return !kind || text_equal(kind, "run") || text_equal(kind, "serve");
+}
+
+static bool suits(const json_t *report, const char *command, struct error *err)
+{
+    bool makes_cases = text_equal(command, "detect") || text_equal(command, "probe");
+    return (makes_cases ? jget_is(report, "kind", command) : is_of_sweep(report)) ||
+           error_set(err, "a report of `%.40s` cannot be the baseline of `%s`",
+                     is_of_sweep(report) ? "run" : jget_text(report, "kind"), command);
+}
+
+bool baseline_suits(const struct baseline *baseline, const struct result *result, struct error *err)
+{
+    return !baseline || suits(baseline->report, result_kind_names[result->kind], err);
+}
+
 static bool read_report(struct baseline *baseline, const char *command, struct error *err)
 {
     const json_t *report = baseline->report, *clean = json_object_get(report, "clean");
-    const char *kind = jget_text(report, "kind");
-    bool sweep = !kind || text_equal(kind, "run") || text_equal(kind, "serve");
+    bool sweep = is_of_sweep(report);
     const char *list = sweep ? "episodes" : "cases";
     const json_t *parts = json_object_get(report, list);
     if (jget_int(report, "format") > REPORT_FORMAT)
@@ -105,10 +123,8 @@ static bool read_report(struct baseline *baseline, const char *command, struct e
                          "not a report, which has \"format\": %d and a list of \"episodes\" or "
                          "\"cases\"; name the " REPORT_FILE " of an earlier run",
                          REPORT_FORMAT);
-    bool makes_cases = text_equal(command, "detect") || text_equal(command, "probe");
-    if (makes_cases ? !text_equal(kind, command) : !sweep)
-        return error_set(err, "a report of `%.40s` cannot be the baseline of `%s`",
-                         sweep ? "run" : kind, command);
+    if (!text_equal(command, "report") && !suits(report, command, err))
+        return false;
     if (clean && !read_part(baseline, clean, false, err))
         return error_set(err, "clean %s", err->message);
     for (size_t i = 0; i < json_array_size(parts); i++)

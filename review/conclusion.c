@@ -62,20 +62,6 @@ size_t result_gave_up(const struct result *result)
     return count;
 }
 
-unsigned episode_item(const struct result *result, const struct part *episode)
-{
-    const struct fault *fault = &episode->plan.fault;
-    const struct operation_count *clean = result->clean.operations;
-    unsigned item = 0;
-    if (fault->kind != FAULT_PARTIAL || fault->target >= result->clean.operation_count)
-        return 0;
-    /* The items of a batch are operations in a row, which share its number. */
-    while (item <= fault->target && clean[fault->target - item].nth == fault->nth &&
-           text_equal(clean[fault->target - item].tool, episode->tool))
-        item++;
-    return item;
-}
-
 /* Whether it fails, or would if restarts counted. */
 static bool run_failed(const struct part *episode)
 {
@@ -93,7 +79,7 @@ struct rate *result_rates_new(const struct result *result, size_t *count)
     for (size_t i = 0; result_is_sweep(result) && i < result->part_count; i++) {
         const struct part *episode = &result->parts[i];
         const unsigned cell[] = { episode->plan.fault.world, episode->plan.fault.symptom,
-                                  episode->plan.follow_up, episode_item(result, episode) };
+                                  episode->plan.follow_up, episode->item };
         struct digest id = digest_pair(part_write_id(episode), digest_of(cell, sizeof(cell)));
         size_t index = map_get(&indexes, id);
         if (index >= all) {

@@ -18,9 +18,6 @@ size_t result_total(const struct result *result, enum total total);
 /* How many of the episodes that count gave up. */
 size_t result_gave_up(const struct result *result);
 
-/* Which item, from 1, a `partial` episode leaves out of its batch; 0 for other episodes. */
-unsigned episode_item(const struct result *result, const struct part *episode);
-
 /* An episode that was run several times. */
 struct rate {
     const struct part *episode; /* its first run */

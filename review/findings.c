@@ -1,10 +1,57 @@
 #include "review/findings.h"
 
+#include "contracts/key_names.h"
 #include "review/reasons.h"
+#include "review/tool_edit.h"
 #include "support/json.h"
+
+#include <stdlib.h>
 
 /* Long traffic repeats itself, so past this many only findings that fail the run are listed. */
 enum { MOST_NOTED = 1000 };
+
+const char *guessed_key(const struct part_source *source, size_t operation)
+{
+    if (operation == NOWHERE ||
+        source->judged->verdict.linking.operations[operation].tool->keys != FACT_GUESSED)
+        return NULL;
+    return key_selector(source, first_write(source, operation));
+}
+
+static const char *key_argument_at(const struct part_source *source, struct stored_write write)
+{
+    struct message *request = review_request_new(source->review, write.trace, write.attempt);
+    const char *name = result_keep(source->result, request ? request->facts.key_argument : NULL);
+    message_free(request);
+    return name;
+}
+
+/* As in struct facts, for an MCP tool that no contract describes. A server is asked for its tools
+ * only until they are known, so the clean run may have what an episode lacks. */
+static const char *key_argument(const struct part_source *source, struct stored_write write)
+{
+    const struct tool *tool = stored_write_tool(write);
+    const struct intents *intents = source->judged->intents;
+    if (tool->declared || !text_equal(tool->method, MCP_METHOD))
+        return NULL;
+    for (size_t i = 0; intents && i < intents->count; i++)
+        if (intents->items[i].first->tool == &tool->promises)
+            return key_argument_at(source, intended_write(source, i));
+    return key_argument_at(source, write);
+}
+
+/* For an MCP call that had no key. */
+static const char *argument_place(const struct part_source *source, struct stored_write write)
+{
+    const char *name = key_argument(source, write);
+    if (!name || !*name)
+        return "the tool's argument for a key, if its schema has one";
+    char *place = xformat("the %s argument%s", name,
+                          is_usual_key_field(name) ? "" : " (name it as `key` in a contract)");
+    const char *kept = result_keep(source->result, place);
+    free(place);
+    return kept;
+}
 
 const char *key_place(const struct part_source *source, size_t attempt)
 {
@@ -13,6 +60,9 @@ const char *key_place(const struct part_source *source, size_t attempt)
     /* The mock serves an HTTP tool over MCP with its key as this argument. */
     if (trace->details[attempt].carrier != CARRIER_HTTP && !text_equal(tool->method, MCP_METHOD))
         return "the idempotency_key argument";
+    if (!tool->declared && text_equal(tool->method, MCP_METHOD) &&
+        !digest_present(trace->history.attempts[attempt].key))
+        return argument_place(source, (struct stored_write){ trace, attempt });
     struct message *request = review_request_new(source->review, trace, attempt);
     if (!request)
         return "the tool's key field";
@@ -65,6 +115,35 @@ static size_t first_failed_alone(const struct part_source *source,
     while (!source->judged->trace.details[attempt].failed_alone)
         attempt = source->judged->verdict.linking.placements[attempt].next;
     return attempt;
+}
+
+static struct item_facts item_facts(const struct part_source *source, size_t failed)
+{
+    const struct attempt *attempts = source->judged->trace.history.attempts;
+    const struct batch_form *batch = &tool_of(attempts[failed].tool)->batch;
+    const char *list = (batch->failures.name ? batch->failures : batch->results).name;
+    size_t next = source->judged->verdict.linking.placements[failed].next;
+    char *place = xformat("reply%s%s", list && *list ? "." : "", list ? list : "");
+    char *failure = batch->failure && !batch->failures.name ? jdump(batch->failure) : NULL;
+    const struct item_facts facts = {
+        .listed_at = result_keep(source->result, place),
+        .failure = result_keep(source->result, failure && !strstr(failure, "${") ? failure : NULL),
+        .key = digest_present(attempts[failed].batch.key) ? ITEM_BATCH_KEY
+               : digest_present(attempts[failed].key)     ? ITEM_OWN_KEY
+                                                          : ITEM_UNKEYED,
+        .resent_under_key =
+            next != NOWHERE && digest_same(attempts[failed].batch.key, attempts[next].batch.key),
+    };
+    free(place);
+    free(failure);
+    return facts;
+}
+
+/* What advice has to know of the tool's key. */
+static void add_key_facts(struct finding *finding, const struct part_source *source, size_t index)
+{
+    finding->of.guessed_key = guessed_key(source, index);
+    finding->no_key_argument = text_equal(key_argument(source, first_write(source, index)), "");
 }
 
 /* The counts for --expect are the tool's, so they are worked out once for a row of repeats. */
@@ -120,6 +199,9 @@ void findings_add_operation(struct part *part, const struct part_source *source,
         }
         if (code == FINDING_REPEAT && outcome->asked)
             make_question(part, verdict, index);
+        if (cause == CAUSE_ITEM_IGNORED)
+            finding->item = item_facts(source, answered);
+        add_key_facts(finding, source, index);
     }
 }
 

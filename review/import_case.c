@@ -199,6 +199,7 @@ struct part *import_case_add(const struct part_source *source, size_t operation)
                                         .effects = outcome->effects.named };
     if (outcome->doubts)
         part->unknown = reason_of(&subject, part->tool);
+    part->unknown.of.guessed_key = guessed_key(source, operation);
     if (retry) {
         part->span = shared_span(&subject);
         size_t sent = attempt_on_the_wire(&subject.trace->history, retry->attempt);

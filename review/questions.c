@@ -7,14 +7,6 @@ static struct stored_write write_at(const struct part_source *source, size_t att
     return (struct stored_write){ &source->judged->trace, attempt };
 }
 
-/* Its first attempt, or the clean run's if it was never sent. */
-static struct stored_write first_write(const struct part_source *source, size_t index)
-{
-    const struct operation *operation = &source->judged->verdict.linking.operations[index];
-    return operation->attempt_count ? write_at(source, operation->first)
-                                    : intended_write(source, operation->intent);
-}
-
 /* An attempt that has a key, if any has. */
 static struct stored_write keyed_write(const struct part_source *source, size_t index)
 {

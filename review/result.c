@@ -108,6 +108,7 @@ static void keep_values(struct result *result, struct values *values)
 {
     values->tool = result_keep(result, values->tool);
     values->text = result_keep(result, values->text);
+    values->guessed_key = result_keep(result, values->guessed_key);
     result_keep_json(result, values->options);
 }
 

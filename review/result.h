@@ -21,7 +21,8 @@ struct values {
     const char *tool, *text;
     int64_t count, total, time;
     struct attempt_detail answer;
-    const json_t *options; /* the words that the user gave, so that no advice repeats one */
+    const json_t *options;   /* the words that the user gave, so that no advice repeats one */
+    const char *guessed_key; /* the selector of a key that the tool would lose if declared */
     enum silence_end silence;
     const struct fault *fault; /* set only while a sentence is made */
 };
@@ -128,6 +129,14 @@ struct retry_facts {
     bool by_server, key_dropped;
 };
 
+/* An item that a batch's reply listed as failed. */
+struct item_facts {
+    const char *listed_at; /* a selector of the reply */
+    const char *failure;   /* what the contract says that it looks like, or NULL */
+    enum { ITEM_UNKEYED, ITEM_OWN_KEY, ITEM_BATCH_KEY } key;
+    bool resent_under_key; /* it came again under the key of that batch */
+};
+
 struct finding {
     enum finding_code code; /* FINDING_COUNT for a defect that only `probe` finds */
     enum cause cause, broad_cause;
@@ -136,6 +145,8 @@ struct finding {
     enum standing standing;
     struct values of; /* `text` is where the tool takes its key */
     struct promises tool;
+    bool no_key_argument;   /* it is an MCP tool whose schema has none */
+    struct item_facts item; /* if the cause is an ignored item */
     struct effects effects;
     struct retry_facts retry; /* if the broad cause is a retry */
 };
@@ -224,7 +235,9 @@ struct part {
     size_t operation_count;
     struct amplification amplification;
     struct silence silence;
-    size_t shard; /* which of the stores given has it */
+    unsigned item; /* which one, from 1, a `partial` episode leaves out of its batch; else 0 */
+    bool is_mail;  /* the fault is aimed at a message */
+    size_t shard;  /* which of the stores given has it */
 
     /* PART_OPERATION */
     struct place *places;

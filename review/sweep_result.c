@@ -1,5 +1,6 @@
 #include "review/sweep_result.h"
 
+#include "contracts/mail.h"
 #include "contracts/shipped.h"
 #include "review/coverage.h"
 #include "review/import_result.h"
@@ -101,6 +102,32 @@ static struct reason reason_of(const struct part_source *source, const struct pl
                                                   : trace_reason(source->review, source->judged));
 }
 
+/* The attempt that a fault on a write is aimed at, or NULL. */
+static const struct attempt *target_of(const struct part_source *source, const struct fault *fault)
+{
+    const struct judged_trace *judged = source->judged;
+    const struct intents *intents = judged ? judged->intents : &source->review->intents;
+    if (fault->world == WORLD_NONE)
+        return NULL;
+    if (intents && fault->target < intents->count)
+        return intents->items[fault->target].first;
+    return judged && judged->verdict.attempt != NOWHERE
+               ? &judged->trace.history.attempts[judged->verdict.attempt]
+               : NULL;
+}
+
+/* The operation that an episode's reason names, or NOWHERE. */
+static size_t doubted_operation(const struct judged_trace *judged)
+{
+    const struct verdict *verdict = &judged->verdict;
+    if (verdict->doubted != NOWHERE || !judged->intents)
+        return verdict->doubted;
+    for (size_t i = 0; i < verdict->linking.operation_count; i++)
+        if (verdict->linking.operations[i].intent == judged->episode->fault.target)
+            return i;
+    return NOWHERE;
+}
+
 static void add_episode(const struct part_source *source, size_t id, const struct planned *plan)
 {
     struct part *part = result_add_part(
@@ -111,6 +138,9 @@ static void add_episode(const struct part_source *source, size_t id, const struc
     part->plan.label = result_keep(source->result, plan->label);
     if (!part->tool && !plan->is_clean)
         part->tool = ANY_WRITE;
+    const struct attempt *target = plan->is_clean ? NULL : target_of(source, &plan->fault);
+    part->item = target && plan->fault.kind == FAULT_PARTIAL ? (unsigned)target->batch.position : 0;
+    part->is_mail = target && tool_is_mail(tool_of(target->tool));
     part->unknown = reason_of(source, plan);
     part->totals = BIT(TOTAL_EPISODES) | (part->unknown.code ? BIT(TOTAL_UNKNOWN) : 0);
     /* A store that does not say is older than `check`, and has only restarts that were named. */
@@ -118,6 +148,8 @@ static void add_episode(const struct part_source *source, size_t id, const struc
                       json_is_false(json_object_get(source->review->run, "restarts_count"));
     if (!source->judged)
         return;
+    if (part->unknown.code == REASON_DOUBT)
+        part->unknown.of.guessed_key = guessed_key(source, doubted_operation(source->judged));
     add_trace(part, source);
     for (size_t i = 0; part->uncounted && i < part->finding_count; i++)
         if (part->findings[i].standing == STANDING_FAILS)

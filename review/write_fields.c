@@ -32,6 +32,13 @@ struct stored_write intended_write(const struct part_source *source, size_t inte
                                                   clean->history.attempts) };
 }
 
+struct stored_write first_write(const struct part_source *source, size_t operation)
+{
+    const struct operation *own = &source->judged->verdict.linking.operations[operation];
+    return own->attempt_count ? (struct stored_write){ &source->judged->trace, own->first }
+                              : intended_write(source, own->intent);
+}
+
 static bool can_be_selected(const char *name)
 {
     size_t len = 0;

@@ -13,6 +13,8 @@ struct stored_write {
 const struct tool *stored_write_tool(struct stored_write write);
 /* The clean run's first attempt at one of the intents that the source's episode went by. */
 struct stored_write intended_write(const struct part_source *source, size_t intent);
+/* An operation's first attempt, or the clean run's if it was never sent. */
+struct stored_write first_write(const struct part_source *source, size_t operation);
 
 /* An object from selector to text, of the path's parameters, the query and the body, less the key
  * and what is ignored. A long value is cut, and ends in its digest. */

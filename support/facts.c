@@ -28,8 +28,10 @@ enum { END_TAG = 0, FIRST_TEXT_TAG = 128 };
 
 const char **facts_text(struct facts *facts, size_t index)
 {
-    const char **texts[] = { &facts->service,         &facts->meta,  &facts->source, &facts->layers,
-                             &facts->unknown_payload, &facts->server };
+    const char **texts[] = { &facts->service,         &facts->meta,
+                             &facts->source,          &facts->layers,
+                             &facts->unknown_payload, &facts->server,
+                             &facts->key_argument };
     return index < sizeof(texts) / sizeof(*texts) ? texts[index] : NULL;
 }
 

@@ -48,6 +48,8 @@ struct facts {
     const char *server;  /* an MCP server's own name, if a shipped contract describes that server */
     enum hint hint;
     bool captured; /* it came under --connections all, for a host that no option placed */
+    /* The argument for a key in an MCP tool's schema: "" if it has none, NULL if not known. */
+    const char *key_argument;
 
     /* Of a request from a trace file. */
     const char *source; /* where it stands, as "shop.har, entry 3"; each one has this */

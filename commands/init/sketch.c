@@ -5,7 +5,6 @@
 #include "contracts/spelling.h"
 #include "support/json.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,21 +40,6 @@ void sketch_add_host(struct sketch *sketch, const char *host)
 const char *sketch_route(struct sketch *sketch, const char *route)
 {
     return pool_adopt(&sketch->pool, route_spelled_new(route));
-}
-
-bool looks_like_key(const char *name)
-{
-    static const char *const others[] = {
-        "paypalrequestid",    "repeatabilityrequestid", "clienttoken",
-        "clientrequesttoken", "messagededuplicationid", NULL
-    };
-    char letters[64];
-    size_t len = 0;
-    for (; name && *name && len + 1 < sizeof(letters); name++)
-        if (isalpha((unsigned char)*name))
-            letters[len++] = (char)tolower((unsigned char)*name);
-    letters[len] = '\0';
-    return strstr(letters, "idempotenc") || word_index(others, letters) >= 0;
 }
 
 void sketch_release(struct sketch *sketch)

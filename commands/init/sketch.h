@@ -2,6 +2,7 @@
  * that is drafted from it. A sketch holds observations only: none of them becomes a guarantee. */
 #pragma once
 
+#include "contracts/key_names.h"
 #include "contracts/pool.h"
 #include "support/buffer.h"
 #include "support/error.h"
@@ -46,8 +47,6 @@ const char *sketch_format(struct sketch *sketch, const char *format, ...) PRINTF
 void sketch_add_host(struct sketch *sketch, const char *host);
 /* What route_spelled_new gives, in the pool. */
 const char *sketch_route(struct sketch *sketch, const char *route);
-/* Whether a header, parameter or field is named as idempotency keys are. */
-bool looks_like_key(const char *name);
 void sketch_release(struct sketch *sketch);
 
 /* Each of these adds what its source shows. */

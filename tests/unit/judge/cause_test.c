@@ -87,7 +87,11 @@ static const struct cause_case losses[] = {
          "a item=1 shed; a item=1 failed listed", ITEM_IGNORED),
     LOSS("a job that ends at the model's error", MODEL, "a; b", "a; fault", ENDED_EARLY),
     LOSS("or at a read's", READ, "a; b", "a; fault", ENDED_EARLY),
-    LOSS("not if the write was sent", MODEL, "a; b", "a; fault; b failed", ERROR_SWALLOWED),
+    LOSS("a restart that skips the write", RESTART, "a", "a dropped", MARKED_EARLY),
+    LOSS("or a later one", RESTART, "a; b", "a lost", MARKED_EARLY),
+    LOSS("not if the restart sent it", RESTART, "a", "a dropped; a failed", ERROR_SWALLOWED),
+    LOSS("nor a model's error, if the write was sent", MODEL, "a; b", "a; fault; b failed",
+         ERROR_SWALLOWED),
 };
 
 static const struct cause_case others[] = {
