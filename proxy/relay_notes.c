@@ -56,9 +56,20 @@ void relay_note_fault(struct relay *relay)
         relay->side_fault = store_tick(recorder_store(relay->settings.recorder));
 }
 
+static void note_missing_seed(struct relay *relay, json_t *note)
+{
+    char *seed = relay->injector ? NULL : mock_missing_seed_new(relay->mock), *masked = NULL;
+    if (seed) {
+        keep_first(relay, &masked, seed);
+        json_object_set_new(note, "missing_seed", jstring_adopt(masked));
+    }
+    free(seed);
+}
+
 void relay_end(struct relay *relay, json_t *note)
 {
     relay_note_model(relay, note);
+    note_missing_seed(relay, note);
     json_object_set_new(
         note, "took",
         json_integer(relay_elapsed(relay) - agent_clock_skipped(relay->settings.clock)));

@@ -221,6 +221,8 @@ static const char *flaw_ending(const struct reason *reason)
         return "it never called the proxy, so no write was seen; make it take its base URL from "
                "$RETRYTRAP_URL, pass {url} as an argument, or put `retrytrap mcp --` before its "
                "MCP server's command";
+    if (reason->seed)
+        return reason->flaw == CLEAN_ALL_REJECTED ? "they may name records that do not exist" : "";
     if (reason->flaw == CLEAN_ALL_REJECTED)
         return reason->mocked ? "if they name records that should exist, {--seed?add those to the "
                                 "seed file|give the mock those with --seed FILE}"
@@ -233,7 +235,8 @@ static const char *flaw_ending(const struct reason *reason)
 }
 
 /* The last lines are where a program says why it stopped. */
-static void add_last_output(struct buffer *out, const json_t *output, const char *margin)
+static void add_last_output(struct buffer *out, const json_t *output, const char *opening,
+                            const char *margin)
 {
     enum { LINES = 8, BYTES = 1200 };
     const char *text = json_string_value(output);
@@ -245,7 +248,7 @@ static void add_last_output(struct buffer *out, const json_t *output, const char
         if (text[start - 1] == '\n' && ++lines == LINES)
             break;
     if (start < stop)
-        buffer_add_text(out, ". Its output ended:");
+        buffer_add_text(out, opening);
     while (start < stop) {
         const char *newline = memchr(text + start, '\n', stop - start);
         size_t len = newline ? (size_t)(newline - text) - start : stop - start;
@@ -295,6 +298,23 @@ static const char *reason_words(const struct reason *reason)
     return "";
 }
 
+static void add_seed(struct buffer *out, const struct reason *reason)
+{
+    if (!reason->seed)
+        return;
+    phrase_add(
+        out,
+        ". The mock answered 404 for what it lacks. If that should exist, {--seed?add this to "
+        "the seed file|put this in a file and name it with --seed}, with any other fields "
+        "that the agent reads:",
+        &reason->of);
+    for (const char *line = reason->seed; *line; line += *line == '\n') {
+        size_t len = strcspn(line, "\n");
+        buffer_printf(out, "\n  %.*s", (int)len, line);
+        line += len;
+    }
+}
+
 static void add_reason(struct buffer *out, const struct reason *reason)
 {
     phrase_add(out, reason_words(reason), &reason->of);
@@ -305,9 +325,12 @@ static void add_reason(struct buffer *out, const struct reason *reason)
             buffer_add_text(out, ". Also, ");
         phrase_add(out, flaw_ending(reason), &reason->of);
     }
+    add_seed(out, reason);
     json_t *output = output_readable_new(reason->output);
     /* An episode's reason is shown as one line. */
-    add_last_output(out, output, reason->code == REASON_DOUBT ? " " : "\n  ");
+    add_last_output(out, output,
+                    reason->seed ? "\nThe agent's output ended:" : ". Its output ended:",
+                    reason->code == REASON_DOUBT ? " " : "\n  ");
     json_decref(output);
 }
 

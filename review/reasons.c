@@ -111,6 +111,7 @@ struct reason clean_run_reason(const struct review *review, const struct judged_
         .served = review->served || jget_bool(review->run, "in_process"),
         .mocked = trace->met_mock,
         .wrote = trace->history.attempt_count,
+        .seed = flaw == CLEAN_UNKNOWN_TOOL ? NULL : jget_text(trace->end, "missing_seed"),
     };
     if (flaw == CLEAN_ALL_REJECTED)
         reason.of.answer = trace->details[trace->history.attempt_count - 1];
@@ -134,7 +135,8 @@ struct reason unseeded_reason(const struct review *review)
     if (intent == NOWHERE || jget_bool(review->run, "some_tools"))
         return (struct reason){ .code = REASON_NONE };
     return (struct reason){ REASON_UNSEEDED, .of.options = json_object_get(review->run, "options"),
-                            .of.tool = review->intents.items[intent].first->tool->name };
+                            .of.tool = review->intents.items[intent].first->tool->name,
+                            .seed = jget_text(trace->end, "missing_seed") };
 }
 
 struct values repeat_counts(const struct verdict *verdict, size_t operation)

@@ -115,6 +115,7 @@ static void keep_values(struct result *result, struct values *values)
 struct reason result_keep_reason(struct result *result, struct reason reason)
 {
     keep_values(result, &reason.of);
+    reason.seed = result_keep(result, reason.seed);
     result_keep_json(result, reason.output);
     return reason;
 }

@@ -53,6 +53,7 @@ struct reason {
     struct values of;
     bool served, lone, mocked, wrote; /* of the trace; `lone`: it had no clean run to go by */
     bool two_processes;               /* of a stdio server gave the same effect id */
+    const char *seed;                 /* lines for the records that the mock lacked, or NULL */
     const json_t *output;             /* the agent's, a string that may hold NULs; or NULL */
 };
 

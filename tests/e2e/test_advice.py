@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from e2e.agent import NOTE, new_key, post
+from e2e.agent import NOTE, call, get, new_key, post
 from e2e.harness import (FINDINGS, PASSED, PROJECT, UNJUDGED, assert_mentions, assert_refused)
 
 COMMIT = "--world", "commit"
@@ -18,7 +18,8 @@ for line in sys.stdin:
     asked = json.loads(line)
     tool = {"name": "send", "inputSchema": {"type": "object", "properties": json.loads(sys.argv[1])}}
     result = {"initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
-              "tools/list": {"tools": [tool]}}.get(asked["method"], {"content": []})
+              "tools/list": {"tools": [tool]}}.get(asked["method"], {"content": [
+                  {"type": "text", "text": "[1]"}]})
     if "id" in asked:
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 """
@@ -91,7 +92,9 @@ def resends_items(key_of_retry):
     results = post("/payments/batch", {"items": items}, key).json["results"]
     failed = [item for item, result in zip(items, results) if "error" in result]
     if failed and key_of_retry:
-        post("/payments/batch", {"items": failed}, key if key_of_retry == "old" else new_key())
+        again = post("/payments/batch", {"items": failed},
+                     key if key_of_retry == "old" else new_key())
+        return key_of_retry == "new" and any("error" in result for result in again.json["results"])
 
 
 @pytest.mark.parametrize("key_of_retry", [None, "old"])
@@ -136,3 +139,43 @@ def test_report_takes_the_baseline_of_a_detect_result(trap):
                    "`run` cannot be the baseline of `detect`")
     assert_refused(trap.command("report", run.out, "--baseline", "found/report.json"),
                    "`detect` cannot be the baseline of `run`")
+
+
+def reads_a_customer():
+    return get("/v1/customers/cus_7").status != 200 or get("/rooms/12").json["id"] != 12 or \
+        not post("/notes", NOTE)
+
+
+def refunds():
+    return post("/v1/refunds", {"payment_intent": "pi_42"}).status != 200
+
+
+def edits_a_comment():
+    post("/notes", NOTE)
+    call("PATCH", "/repos/ada/notes/issues/comments/7", {"body": "Seen"})
+
+
+@pytest.mark.parametrize("agent, contract, rounds", [
+    (reads_a_customer, (), 2), (reads_a_customer, ("--contract", "stripe"), 2),
+    (refunds, ("--contract", "stripe"), 1), (edits_a_comment, ("--contract", "github"), 1)])
+def test_a_404_of_the_mock_prints_the_seed_that_mends_it(trap, agent, contract, rounds):
+    seed, lines = (), ""
+    for _ in range(rounds):
+        run = trap.run(agent, *COMMIT, *contract, *seed)
+        assert run.returncode == UNJUDGED
+        told = run.report["problem"].partition("that the agent reads:\n")[2]
+        lines += told.partition("The agent's output")[0] + "\n"
+        seed = "--seed", trap.file("seed.yaml", lines)
+    run = trap.run(agent, *COMMIT, *contract, *seed)
+    assert (run.report["problem"], run.returncode) == (None, PASSED)
+
+
+def test_a_credential_in_a_missing_address_stays_out_of_the_report(trap):
+    def agent():
+        import os
+        return get("/hooks/" + os.environ["HOOK_TOKEN"]).status != 200
+
+    trap.env["HOOK_TOKEN"] = "s3cr3t-9f2c41d7"
+    run = trap.run(agent)
+    assert "/hooks" in run.report["problem"] and "s3cr3t" not in run.stdout
+    assert b"s3cr3t" not in (run.out / "trace.mdb").read_bytes()
