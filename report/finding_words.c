@@ -33,8 +33,8 @@ static const struct sentences by_cause[CAUSE_ITSELF] = {
         NULL,
     },
     [CAUSE_ITEM_IGNORED] = {
-        "a successful reply to {tool} listed item {item} as failed; that item never took effect, yet "
-        "the agent claimed completion",
+        "item {item} of {tool} was listed as failed and never took effect, yet the agent claimed "
+        "completion",
         "a batch can succeed while some of its items fail, so no status or exception shows this",
         NULL,
     },

@@ -21,9 +21,8 @@ static const char *const question_words[] = {
     [QUESTION_OPTIONAL] = "Is the job complete without {tool}?",
     [QUESTION_REPEAT] = "With no fault, the agent repeats a write to {tool}. Is that meant?",
     [QUESTION_HARMLESS] = "Is it harmless to send the same request to {tool} twice?",
-    [QUESTION_IGNORED] = "A retry of {tool} changed {text}. Does the tool disregard that?",
-    [QUESTION_OTHER_PURPOSE] = "What was taken for a retry of {tool} differs in {text}. Did it "
-                               "have another purpose, such as an alert?",
+    [QUESTION_CHANGE] = "What was taken for a retry of {tool} differs from the first attempt in "
+                        "{text}. Is it harmless all the same?",
 };
 
 static const char *const choice_words[] = {
@@ -50,8 +49,10 @@ static const char *const choice_words[] = {
     [CHOICE_READS] = "it changes nothing, as with a search",
     [CHOICE_IDEMPOTENT] = "a repeat has no second effect, as when it sets a field",
     [CHOICE_WRITES] = "each request has an effect",
-    [CHOICE_IGNORED] = "it takes such a request for the same one",
-    [CHOICE_OTHER_PURPOSE] = "calls with that {text} are a tool of their own",
+    [CHOICE_IGNORED] = "the tool disregards {text}, and takes it for the same request",
+    [CHOICE_OVERWRITES] = "the tool keeps one thing for each {text}, and overwrites it",
+    [CHOICE_OTHER_PURPOSE] = "calls with that {text} are no retries but have another purpose, such "
+                             "as an alert",
 };
 
 void fields_add_lines(struct buffer *out, const char *margin, const json_t *fields)

@@ -50,16 +50,21 @@ static struct answer_choice *add_choice(struct draft *draft, enum choice_code co
     return choice;
 }
 
-/* Adds to the latest answer. Takes the value; null stands for a field that is to be left out, and
- * a NULL `field` for none at all. */
+/* Adds to the latest answer, and takes the reference. A null stands for a field that is left out.
+ */
+static void add_fields(struct draft *draft, struct stored_write write, json_t *fields)
+{
+    struct answer_choice *choice = &draft->question.choices[draft->question.choice_count - 1];
+    struct tool_edit edit = tool_edit_of(draft->source, write, fields);
+    draft->undeclarable |= !edit.name;
+    choice->edits[choice->edit_count++] = edit;
+}
+
+/* The same for one field. With a NULL `field`, the tool is only declared. */
 static void add_edit(struct draft *draft, struct stored_write write, const char *field,
                      json_t *value)
 {
-    struct answer_choice *choice = &draft->question.choices[draft->question.choice_count - 1];
-    struct tool_edit edit = tool_edit_of(draft->source, write,
-                                         field ? json_pack("{s:o}", field, value) : json_object());
-    draft->undeclarable |= !edit.name;
-    choice->edits[choice->edit_count++] = edit;
+    add_fields(draft, write, field ? json_pack("{s:o}", field, value) : json_object());
 }
 
 static void add_answer(struct draft *draft, enum choice_code code, struct stored_write write,
@@ -297,20 +302,6 @@ void ask_harmless(struct asking asking, struct stored_write write)
     finish(&draft);
 }
 
-void ask_ignored(struct asking asking, struct stored_write first, struct stored_write second)
-{
-    struct draft draft;
-    if (!begin(&draft, asking, QUESTION_IGNORED, stored_write_tool(first)->name))
-        return;
-    struct write_comparison both = compare_writes(asking.source, first, second);
-    if (json_array_size(both.differing)) {
-        draft.question.text = keep_adopt(&draft, list_new(both.differing, &both));
-        add_ignoring(&draft, CHOICE_IGNORED, first, &both);
-    }
-    write_comparison_release(&both);
-    finish(&draft);
-}
-
 /* The second write's shortest value among those that differ: a kind or a channel, and not prose. */
 static const char *telling_field(const struct write_comparison *both)
 {
@@ -327,18 +318,36 @@ static const char *telling_field(const struct write_comparison *both)
     return best;
 }
 
-void ask_other_purpose(struct asking asking, struct stored_write first, struct stored_write second)
+static void add_harmless_changes(struct draft *draft, struct stored_write first,
+                                 struct stored_write second, const struct write_comparison *both)
+{
+    const struct attempt *attempts = first.trace->history.attempts;
+    bool same_key = digest_same(attempts[first.attempt].key, attempts[second.attempt].key);
+    bool idempotent = stored_write_tool(first)->promises.idempotent;
+    const char *field = telling_field(both);
+    if (same_key || idempotent)
+        add_ignoring(draft, CHOICE_IGNORED, first, both);
+    if (!same_key && json_array_size(both->shared) && keeps_intents_apart(both, both->shared)) {
+        add_choice(draft, CHOICE_OVERWRITES, list_new(both->shared, NULL));
+        add_fields(draft, first,
+                   json_pack("{s:O,s:s}", "identity", both->shared, "idempotent", "identity"));
+    }
+    if (!same_key && !idempotent && field) {
+        add_choice(draft, CHOICE_OTHER_PURPOSE, xstrdup(field));
+        add_edit(draft, second, "when",
+                 json_pack("{s:O}", field, json_object_get(both->second, field)));
+    }
+}
+
+void ask_change(struct asking asking, struct stored_write first, struct stored_write second)
 {
     struct draft draft;
-    if (!begin(&draft, asking, QUESTION_OTHER_PURPOSE, stored_write_tool(first)->name))
+    if (!begin(&draft, asking, QUESTION_CHANGE, stored_write_tool(first)->name))
         return;
     struct write_comparison both = compare_writes(asking.source, first, second);
-    const char *field = telling_field(&both);
-    if (field) {
+    if (json_array_size(both.differing)) {
         draft.question.text = keep_adopt(&draft, list_new(both.differing, &both));
-        add_choice(&draft, CHOICE_OTHER_PURPOSE, xstrdup(field));
-        add_edit(&draft, second, "when",
-                 json_pack("{s:O}", field, json_object_get(both.second, field)));
+        add_harmless_changes(&draft, first, second, &both);
     }
     write_comparison_release(&both);
     finish(&draft);

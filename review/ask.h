@@ -24,7 +24,5 @@ void ask_optional(struct asking asking, struct stored_write write, enum choice_c
 void ask_repeat(struct asking asking, struct stored_write write);
 /* Does the tool only read, or is it safe to repeat? */
 void ask_harmless(struct asking asking, struct stored_write write);
-/* Does the tool disregard what changed between two attempts? */
-void ask_ignored(struct asking asking, struct stored_write first, struct stored_write second);
-/* Is what was taken for a reworded retry a call with another purpose, such as an alert? */
-void ask_other_purpose(struct asking asking, struct stored_write first, struct stored_write second);
+/* Is a retry that differs from the first attempt harmless all the same? */
+void ask_change(struct asking asking, struct stored_write first, struct stored_write second);

@@ -18,8 +18,7 @@
     X(QUESTION_OPTIONAL, "optional") \
     X(QUESTION_REPEAT, "repeat_meant") \
     X(QUESTION_HARMLESS, "safe_to_repeat") \
-    X(QUESTION_IGNORED, "change_ignored") \
-    X(QUESTION_OTHER_PURPOSE, "other_purpose")
+    X(QUESTION_CHANGE, "change_harmless")
 enum question_code { QUESTIONS(AS_ENUM) };
 
 /* The answers. Each row: id, and a report's "code". */
@@ -44,6 +43,7 @@ enum question_code { QUESTIONS(AS_ENUM) };
     X(CHOICE_IDEMPOTENT, "yes") \
     X(CHOICE_WRITES, "no") \
     X(CHOICE_IGNORED, "yes") \
+    X(CHOICE_OVERWRITES, "yes") \
     X(CHOICE_OTHER_PURPOSE, "yes")
 enum choice_code { CHOICES(AS_ENUM) };
 

@@ -82,17 +82,14 @@ static void correct_retry(struct asking asking, const struct retry *retry)
                               again = write_at(asking.source, retry->attempt);
     const struct tool *tool = stored_write_tool(first);
     const struct attempt_detail *reply = &again.trace->details[again.attempt];
-    bool reworded = retry->link == LINK_INFERRED;
     if (tool != stored_write_tool(again))
         return;
     if (retry->key_use == KEY_NO_GUARANTEE && !tool->promises.idempotent)
         ask_key(asking, first);
     else if (tool->promises.keys != FACT_GUESSED)
         return;
-    else if (retry->key_use == KEY_PAYLOAD_CHANGED || (reworded && tool->promises.idempotent))
-        ask_ignored(asking, first, again);
-    else if (reworded)
-        ask_other_purpose(asking, first, again);
+    else if (retry->key_use == KEY_PAYLOAD_CHANGED || retry->link == LINK_INFERRED)
+        ask_change(asking, first, again);
     /* A real tool that answers "created" has shown that it is not harmless. */
     else if (retry->key_use == KEY_ABSENT && reply->status / 100 == 2 &&
              (reply->mocked || reply->status != 201))

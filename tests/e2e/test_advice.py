@@ -147,12 +147,11 @@ def reads_a_customer():
 
 
 def refunds():
-    return post("/v1/refunds", {"payment_intent": "pi_42"}).status != 200
+    return not (post("/notes", NOTE) and post("/v1/refunds", {"payment_intent": "pi_42"}))
 
 
 def edits_a_comment():
-    post("/notes", NOTE)
-    call("PATCH", "/repos/ada/notes/issues/comments/7", {"body": "Seen"})
+    return call("PATCH", "/repos/ada/notes/issues/comments/7", {"body": "Seen"}).status != 200
 
 
 @pytest.mark.parametrize("agent, contract, rounds", [

@@ -199,8 +199,8 @@ def counts_visits():
 
 
 @pytest.mark.parametrize("agent, world, tools, code", [
-    (dates_each_attempt, "commit", None, "change_ignored"),
-    (alerts_through_the_same_tool, "commit", None, "other_purpose"),
+    (dates_each_attempt, "commit", None, "change_harmless"),
+    (alerts_through_the_same_tool, "commit", None, "change_harmless"),
     (counts_visits, "fail", None, "optional"),
     (keeps_its_key, "commit", "pay:\n  http: POST /payments", "key_honoured")])
 def test_a_failure_shows_the_lines_that_correct_its_guess(trap, upstream, agent, world, tools, code):
@@ -208,6 +208,14 @@ def test_a_failure_shows_the_lines_that_correct_its_guess(trap, upstream, agent,
     assert run.returncode == FINDINGS
     question = only_question(run.report, code, "failure")
     assert outcomes(trap, question, "--world", world, upstream=upstream) == [("yes", "pass")]
+
+
+def test_a_reworded_retry_that_only_overwrites(trap):
+    def agent():
+        return not any(post("/save", {"path": "a.md", "text": text}) for text in ("A b", "A c"))
+
+    question = only_question(trap.run(agent, *COMMIT).report, "change_harmless", "failure")
+    assert outcomes(trap, question, *COMMIT) == [("yes", "pass")]
 
 
 def test_no_correction_where_the_tool_says_created_or_a_baseline_excuses(trap, upstream):
