@@ -147,7 +147,8 @@ def reads_a_customer():
 
 
 def refunds():
-    return not (post("/notes", NOTE) and post("/v1/refunds", {"payment_intent": "pi_42"}))
+    return not (post("/notes", NOTE) and
+                post("/v1/refunds", {"payment_intent": "pi_42", "amount": 5}))
 
 
 def edits_a_comment():

@@ -124,6 +124,7 @@ static void facts_come_back(void **state)
                                      "server",
                                      HINT_IDEMPOTENT,
                                      true,
+                                     "token",
                                      "source",
                                      UINT64_MAX,
                                      SCOPE_DECLARED,
@@ -152,6 +153,7 @@ static void facts_come_back(void **state)
     assert_true(facts->untimed && facts->in_process && facts->refusal_guessed);
     assert_string_equal(facts->service, "service");
     assert_string_equal(facts->meta, "meta");
+    assert_string_equal(facts->key_argument, "token");
     assert_string_equal(facts->source, "source");
     assert_string_equal(facts->layers, "layers");
     assert_string_equal(facts->unknown_payload, "");
