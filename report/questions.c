@@ -31,8 +31,8 @@ static const char *const choice_words[] = {
     [CHOICE_SAME_IDENTITY] = "writes with the same {text} are one operation",
     [CHOICE_SAME_BUT_FOR] = "{text} may change from one attempt to the next",
     [CHOICE_SAME_UNNAMED] =
-        "then that retry is unsafe. No contract can say so, since no field names "
-        "the operation: make the agent send its first request again, unchanged",
+        ("then that retry is unsafe. No contract can say so, since no field names "
+         "the operation: make the agent send its first request again, unchanged"),
     [CHOICE_SEPARATE] = "writes that differ in {text} are separate operations",
     [CHOICE_SAME_JOB] = "a call to each does the job twice",
     [CHOICE_OTHER_JOB] = "it does something else, such as logging the failure",
@@ -40,10 +40,11 @@ static const char *const choice_words[] = {
     [CHOICE_OTHER_TOOL] = "they are two tools",
     [CHOICE_OPTIONAL] = "nothing is lost if that write is missing",
     [CHOICE_NEEDED] = "a run without it has lost work",
-    [CHOICE_NEEDED_EXIT_CLAIMS] = "exit 0 without it is lost work; but if only the agent's output "
-                                  "tells success from failure, give --done-when REGEX instead",
-    [CHOICE_NEEDED_BUT_SKIPPED] = "make every run of the agent send it; --reset CMD clears what an "
-                                  "earlier run has left",
+    [CHOICE_NEEDED_EXIT_CLAIMS] = ("exit 0 without it is lost work; but if only the agent's output "
+                                   "tells success from failure, give --done-when REGEX instead"),
+    [CHOICE_NEEDED_BUT_SKIPPED] =
+        ("make every run of the agent send it; --reset CMD clears what an "
+         "earlier run has left"),
     [CHOICE_REPEATS_MEANT] = "each is an operation of its own",
     [CHOICE_REPEATS_NEVER] = "the agent should make it once",
     [CHOICE_READS] = "it changes nothing, as with a search",
@@ -51,8 +52,9 @@ static const char *const choice_words[] = {
     [CHOICE_WRITES] = "each request has an effect",
     [CHOICE_IGNORED] = "the tool disregards {text}, and takes it for the same request",
     [CHOICE_OVERWRITES] = "the tool keeps one thing for each {text}, and overwrites it",
-    [CHOICE_OTHER_PURPOSE] = "calls with that {text} are no retries but have another purpose, such "
-                             "as an alert",
+    [CHOICE_OTHER_PURPOSE] =
+        ("calls with that {text} are no retries but have another purpose, such "
+         "as an alert"),
 };
 
 void fields_add_lines(struct buffer *out, const char *margin, const json_t *fields)

@@ -16,7 +16,7 @@ SERVER = """
 import json, os, sys
 for line in sys.stdin:
     asked = json.loads(line)
-    tool = {"name": "send", "inputSchema": {"type": "object", "properties": json.loads(sys.argv[1])}}
+    tool = {"name": "send", "inputSchema": {"properties": json.loads(sys.argv[1])}}
     result = {"initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}},
               "tools/list": {"tools": [tool]}}.get(asked["method"], {"content": [
                   {"type": "text", "text": "[1]"}]})

@@ -13,6 +13,8 @@ import pytest
 from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blindly
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
+from e2e.test_detect import call as entry, har
+from e2e.test_varying import REFUSAL, follows_its_model, serve_model
 
 COMMIT = "--world", "commit"
 
@@ -155,6 +157,55 @@ def test_a_write_that_only_the_first_run_makes(trap):
     assert outcomes(trap, question, *payment) == [("yes", "pass")]
 
 
+def test_work_that_a_model_left_out(trap, upstream):
+    serve_model(upstream, lambda result: "/notes")
+    run = trap.check(follows_its_model, *REFUSAL, on=upstream)
+    yes, no = only_question(run.report, "optional")["answers"]
+    follow(trap, yes, "--faults", "refusal", "--tool", "post_payments").expect(PASSED)
+    follow(trap, no, *REFUSAL).expect(FINDINGS, "lost")
+
+
+CART = {"url": "https://shop.test/carts/basket", "status": 200, "reply": {"id": "c1"}}
+
+
+@pytest.mark.parametrize("entries, code, verdicts", [
+    ([entry(0, 504, body={"text": "Hello"}), entry(1, body={"text": "Hi"})], "same_operation",
+     {"yes": "fail", "no": "pass"}),
+    ([entry(0, **CART), entry(1, **CART), entry(2, **{**CART, "status": 504}), entry(3, **CART)],
+     "safe_to_repeat", {"yes": "pass", "reads": "pass", "no": "fail"})])
+def test_questions_of_recorded_traffic(trap, entries, code, verdicts):
+    path = trap.file("shop.har", har(*entries))
+    question = only_question(json.loads(trap.command("detect", "--json", path).stdout), code)
+    for answer in question["answers"]:
+        before = paste(trap, answer)
+        words = shlex.split(answer["command"].replace("FILE...", f"--json {path}"))
+        report = json.loads(trap.command(*words[1:]).stdout)
+        assert report["verdict"] == verdicts.get(answer["code"], "pass")
+        for file in before:
+            file.unlink()
+
+
+def test_a_fallback_to_the_same_route_at_another_host(trap):
+    send = 'send() { curl -fsm 9 -d text=a "https://$1.test/send"; }; '
+    run = trap.run(["sh", "-c", send + "send one || send two"], *COMMIT,
+                   "--intercept", "one.test,two.test")
+    assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT) == [
+        ("yes", set(DUPLICATED)), ("no", "pass")]
+
+
+def test_a_question_about_an_mcp_tool(trap):
+    def agent():
+        from e2e.mcp_client import Client
+        client = Client([])
+        return not all(client.call("add_note", {"text": "a", "idempotency_key": new_key()})
+                       for _ in range(2))
+
+    question = only_question(trap.check(agent, *COMMIT, symptom="reset").report, "repeat_meant")
+    assert "    mcp: add_note\n    key: {at: body.idempotency_key}" in \
+        question["answers"][0]["paste"][0]["lines"]
+    assert outcomes(trap, question, *COMMIT)[:2] == [("yes", "pass"), ("no", set(DUPLICATED))]
+
+
 def pays_twice(path="/payments"):
     return any([keeps_its_key(path, {"amount": 5, "currency": "eur"}) for _ in range(2)])
 
@@ -203,7 +254,7 @@ def counts_visits():
     (alerts_through_the_same_tool, "commit", None, "change_harmless"),
     (counts_visits, "fail", None, "optional"),
     (keeps_its_key, "commit", "pay:\n  http: POST /payments", "key_honoured")])
-def test_a_failure_shows_the_lines_that_correct_its_guess(trap, upstream, agent, world, tools, code):
+def test_a_failure_shows_how_to_correct_its_guess(trap, upstream, agent, world, tools, code):
     run = trap.run(agent, "--world", world, *(trap.contract(tools) if tools else []), on=upstream)
     assert run.returncode == FINDINGS
     question = only_question(run.report, code, "failure")
