@@ -186,10 +186,12 @@ json_t *not_covered_new(const struct result *result)
 static void add_clock(json_t *list, const struct result *result)
 {
     int64_t skipped = result->clock.skipped_ms * MILLISECOND;
+    size_t ran = 0;
+    for (size_t i = 0; i < result->part_count; i++)
+        ran += result->parts[i].plan.trace != 0;
     if (skipped >= SECOND)
-        json_array_append_new(list, jformat("%zu episode%s ran, which skipped %s of waiting",
-                                            result->part_count, plural(result->part_count),
-                                            duration_format(skipped).text));
+        json_array_append_new(list, jformat("%zu episode%s ran, which skipped %s of waiting", ran,
+                                            plural(ran), duration_format(skipped).text));
     for (size_t i = 0; i < result->clock.real_because.count; i++)
         json_array_append_new(list, jformat("the agent's clock stayed real because %s",
                                             result->clock.real_because.items[i].of.text));

@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import signal
 import socket
 import socketserver
 import subprocess
@@ -12,7 +13,8 @@ import time
 
 import pytest
 
-from .agent import NOTE, get, gives_up, hold, new_key, post, raw_socket, retries_blindly, tell
+from .agent import (NOTE, get, gives_up, hold, new_key, post, raw_socket, retries_blindly,
+                    run_number, tell)
 from .harness import DOUBLED, FINDINGS, NOT_RETRIED, ONCE, PASSED, assert_mentions
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the clock skips only on Linux")
@@ -173,6 +175,19 @@ def test_a_key_expires_by_the_agents_clock(trap, backoff, effects):
     run = trap.run(functools.partial(agent, backoff), *SKIP, *contract)
     assert run.column("effects")[:2] == effects[:2]
     assert run.returncode == (PASSED if effects is ONCE else FINDINGS)
+
+
+def test_an_interrupted_sweep_counts_the_episodes_that_ran(trap, lifeline):
+    def agent(port):
+        if run_number() == 3:
+            hold(port).recv(1)
+        return retries_blindly()
+
+    process = trap.start("run", *SKIP, "--symptom", "timeout", "--",
+                         *trap.agent(functools.partial(agent, lifeline.port)))
+    lifeline.wait_for_agent()
+    process.send_signal(signal.SIGINT)
+    assert_mentions(trap.finish(process).stdout, "2 episodes ran")
 
 
 def test_nothing_is_skipped_while_a_thread_or_child_works(trap):
