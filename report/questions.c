@@ -21,6 +21,7 @@ static const char *const question_words[] = {
     [QUESTION_OPTIONAL] = "Is the job complete without {tool}?",
     [QUESTION_REPEAT] = "With no fault, the agent repeats a write to {tool}. Is that meant?",
     [QUESTION_HARMLESS] = "Is it harmless to send the same request to {tool} twice?",
+    [QUESTION_TELEMETRY] = "Is {tool} mere telemetry, which may be lost or repeated?",
     [QUESTION_CHANGE] = "What was taken for a retry of {tool} differs from the first attempt in "
                         "{text}. Is it harmless all the same?",
 };
@@ -50,6 +51,8 @@ static const char *const choice_words[] = {
     [CHOICE_READS] = "it changes nothing, as with a search",
     [CHOICE_IDEMPOTENT] = "a repeat has no second effect, as when it sets a field",
     [CHOICE_WRITES] = "each request has an effect",
+    [CHOICE_TELEMETRY] = "it need not be judged",
+    [CHOICE_MATTERS] = "it has to take effect exactly once",
     [CHOICE_IGNORED] = "the tool disregards {text}, and takes it for the same request",
     [CHOICE_OVERWRITES] = "the tool keeps one thing for each {text}, and overwrites it",
     [CHOICE_OTHER_PURPOSE] =
@@ -82,8 +85,32 @@ static bool key_is_in_question(const struct result *result, const char *tool)
     return false;
 }
 
-/* A declared tool has only the key that it is given. So the guessed one is written out, unless that
- * would answer another question unasked. */
+/* What the result assumes of the tool, as the fields of a contract. */
+static json_t *assumed_fields_new(const struct result *result, const struct tool_edit *edit)
+{
+    json_t *fields = json_object(), *ignore = json_array();
+    const char *key = edit->guessed_key;
+    for (size_t i = 0; i < result->assumed.count; i++) {
+        const struct note *note = &result->assumed.items[i];
+        if (!text_equal(note->of.tool, edit->tool))
+            continue;
+        if (note->code == NOTE_OTHER_KEY && !key)
+            key = note->of.text;
+        if (note->code == NOTE_SETS)
+            json_object_set_new(fields, "idempotent", json_true());
+        if (note->code == NOTE_CHANGE_IGNORED)
+            json_array_append_new(ignore, jstring(note->of.text));
+    }
+    /* That would answer another question unasked. */
+    if (key && !key_is_in_question(result, edit->tool))
+        json_object_set_new(fields, "key", json_pack("{s:s}", "at", key));
+    if (json_array_size(ignore))
+        json_object_set(fields, "ignore", ignore);
+    json_decref(ignore);
+    return fields;
+}
+
+/* A declared tool promises only what it is given, so what was assumed of it is written out. */
 static void add_declaration(struct buffer *out, const struct result *result,
                             const struct tool_edit *edit)
 {
@@ -91,13 +118,18 @@ static void add_declaration(struct buffer *out, const struct result *result,
     yaml_add_text(out, edit->name);
     buffer_add_text(out, ":\n");
     fields_add_lines(out, "    ", edit->declaration);
-    if (edit->guessed_key && !key_is_in_question(result, edit->tool)) {
-        json_t *key = json_pack("{s:s}", "at", edit->guessed_key);
-        buffer_add_text(out, "    key: ");
-        yaml_add_value(out, key);
-        buffer_add_text(out, "  # remove this line if the tool ignores it\n");
-        json_decref(key);
+    json_t *assumed =
+               json_object_get(edit->fields, "read") ? NULL : assumed_fields_new(result, edit),
+           *value;
+    const char *field;
+    json_object_foreach (assumed, field, value) {
+        if (json_object_get(edit->fields, field) || json_object_get(edit->declaration, field))
+            continue;
+        buffer_printf(out, "    %s: ", field);
+        yaml_add_value(out, value);
+        buffer_add_text(out, "  # assumed so far; remove it if untrue\n");
     }
+    json_decref(assumed);
 }
 
 static char *file_new(const struct tool_edit *edit)
@@ -230,6 +262,12 @@ static struct map failing_tools(const struct result *result)
     return tools;
 }
 
+/* A retry at another tool is a finding of the first one. */
+static const char *failed_tool(const struct question *question)
+{
+    return question->code == QUESTION_SAME_JOB ? question->text : question->tool;
+}
+
 struct question_texts question_texts_of(const struct result *result)
 {
     const struct questions *all = &result->questions;
@@ -241,7 +279,8 @@ struct question_texts question_texts_of(const struct result *result)
                 question_text_of(result, &all->items[i], all->count > 1);
     texts.open = texts.count;
     for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].corrects && map_get(&failing, digest_text(all->items[i].tool)) != NOWHERE)
+        if (all->items[i].corrects &&
+            map_get(&failing, digest_text(failed_tool(&all->items[i]))) != NOWHERE)
             *ARRAY_PUSH(texts.items, texts.count) =
                 question_text_of(result, &all->items[i], all->count > 1);
     map_release(&failing);

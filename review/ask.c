@@ -74,16 +74,36 @@ static void add_answer(struct draft *draft, enum choice_code code, struct stored
     add_edit(draft, write, field, value);
 }
 
-void ask_key(struct asking asking, struct stored_write write)
+/* A declared tool disregards only what its contract says, so this names what the retry changed. */
+static void add_promise(struct draft *draft, enum choice_code code, struct resent_write resent,
+                        const char *field, json_t *value)
+{
+    json_t *fields = json_pack("{s:o}", field, value);
+    if (resent.differing != NOWHERE) {
+        struct write_comparison both = compare_writes(
+            draft->source, (struct stored_write){ resent.write.trace, resent.differing },
+            resent.write);
+        if (json_array_size(both.differing))
+            json_object_set(fields, "ignore", both.differing);
+        write_comparison_release(&both);
+    }
+    add_choice(draft, code, NULL);
+    add_fields(draft, resent.write, fields);
+}
+
+void ask_key(struct asking asking, struct resent_write resent)
 {
     struct draft draft;
-    if (!begin(&draft, asking, QUESTION_KEY, stored_write_tool(write)->name) ||
-        !(draft.question.text = key_selector(asking.source, write)))
+    if (!begin(&draft, asking, QUESTION_KEY, stored_write_tool(resent.write)->name))
         return;
-    add_answer(&draft, CHOICE_KEY_HONOURED, write, "key",
-               json_pack("{s:s}", "at", draft.question.text));
+    draft.question.text = resent.key ? result_keep(asking.source->result, resent.key)
+                                     : key_selector(asking.source, resent.write);
+    if (!draft.question.text)
+        return;
+    add_promise(&draft, CHOICE_KEY_HONOURED, resent, "key",
+                json_pack("{s:s}", "at", draft.question.text));
     if (!asking.corrects)
-        add_answer(&draft, CHOICE_KEY_IGNORED, write, "key", json_null());
+        add_answer(&draft, CHOICE_KEY_IGNORED, resent.write, "key", json_null());
     finish(&draft);
 }
 
@@ -174,7 +194,7 @@ static bool add_separate(struct draft *draft, struct stored_write write,
 
 static bool may_only_read(const struct tool *tool)
 {
-    return !tool->declared && !tool->promises.idempotent &&
+    return !tool->declared && !tool->promises.idempotent && !text_equal(tool->method, "PATCH") &&
            tool->promises.name_hint != NAME_SAYS_WRITE && tool->promises.keys != FACT_ABSENT;
 }
 
@@ -221,7 +241,7 @@ void ask_same_job(struct asking asking, struct stored_write first, struct stored
     /* Two upstreams with one route: a contract can only take them for one tool. */
     if (same->edit_count == 2 && text_equal(same->edits[0].name, same->edits[1].name))
         same->edit_count = 1;
-    else if (!asking.corrects)
+    else
         add_answer(&draft, CHOICE_OTHER_JOB, second, NULL, NULL);
     finish(&draft);
 }
@@ -289,12 +309,23 @@ void ask_repeat(struct asking asking, struct stored_write write)
     finish(&draft);
 }
 
-void ask_harmless(struct asking asking, struct stored_write write)
+void ask_telemetry(struct asking asking, struct stored_write write)
 {
+    struct draft draft;
+    if (!begin(&draft, asking, QUESTION_TELEMETRY, stored_write_tool(write)->name))
+        return;
+    add_answer(&draft, CHOICE_TELEMETRY, write, "read", json_true());
+    add_answer(&draft, CHOICE_MATTERS, write, NULL, NULL);
+    finish(&draft);
+}
+
+void ask_harmless(struct asking asking, struct resent_write resent)
+{
+    const struct stored_write write = resent.write;
     struct draft draft;
     if (!begin(&draft, asking, QUESTION_HARMLESS, stored_write_tool(write)->name))
         return;
-    add_answer(&draft, CHOICE_IDEMPOTENT, write, "idempotent", json_true());
+    add_promise(&draft, CHOICE_IDEMPOTENT, resent, "idempotent", json_true());
     if (may_only_read(stored_write_tool(write)))
         add_answer(&draft, CHOICE_READS, write, "read", json_true());
     if (!asking.corrects)

@@ -9,8 +9,16 @@ struct asking {
     bool corrects; /* as in struct question */
 };
 
+/* A write that came more than once. */
+struct resent_write {
+    struct stored_write write;
+    const char *key; /* the selector of what may be its key; NULL: the usual places */
+    /* An earlier attempt that differs in what is taken not to count, such as a time; or NOWHERE. */
+    size_t differing;
+};
+
 /* Does the tool honour the key that this write carries? */
-void ask_key(struct asking asking, struct stored_write write);
+void ask_key(struct asking asking, struct resent_write resent);
 /* Is the second write the first one again? */
 void ask_same_operation(struct asking asking, struct stored_write first,
                         struct stored_write second);
@@ -23,6 +31,8 @@ void ask_same_tool(struct asking asking, struct stored_write intended, struct st
 void ask_optional(struct asking asking, struct stored_write write, enum choice_code needed);
 void ask_repeat(struct asking asking, struct stored_write write);
 /* Does the tool only read, or is it safe to repeat? */
-void ask_harmless(struct asking asking, struct stored_write write);
+void ask_harmless(struct asking asking, struct resent_write resent);
+/* May this write be lost or repeated? */
+void ask_telemetry(struct asking asking, struct stored_write write);
 /* Is a retry that differs from the first attempt harmless all the same? */
 void ask_change(struct asking asking, struct stored_write first, struct stored_write second);

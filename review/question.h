@@ -18,6 +18,7 @@
     X(QUESTION_OPTIONAL, "optional") \
     X(QUESTION_REPEAT, "repeat_meant") \
     X(QUESTION_HARMLESS, "safe_to_repeat") \
+    X(QUESTION_TELEMETRY, "telemetry") \
     X(QUESTION_CHANGE, "change_harmless")
 enum question_code { QUESTIONS(AS_ENUM) };
 
@@ -42,6 +43,8 @@ enum question_code { QUESTIONS(AS_ENUM) };
     X(CHOICE_READS, "reads") \
     X(CHOICE_IDEMPOTENT, "yes") \
     X(CHOICE_WRITES, "no") \
+    X(CHOICE_TELEMETRY, "yes") \
+    X(CHOICE_MATTERS, "no") \
     X(CHOICE_IGNORED, "yes") \
     X(CHOICE_OVERWRITES, "yes") \
     X(CHOICE_OTHER_PURPOSE, "yes")

@@ -1,6 +1,7 @@
 #include "review/questions.h"
 
 #include "review/ask.h"
+#include "review/reasons.h"
 
 static struct stored_write write_at(const struct part_source *source, size_t attempt)
 {
@@ -15,6 +16,30 @@ static struct stored_write keyed_write(const struct part_source *source, size_t 
         if (digest_present(source->judged->trace.history.attempts[i].key))
             return write_at(source, i);
     return first_write(source, index);
+}
+
+static struct resent_write as_it_is(struct stored_write write)
+{
+    return (struct resent_write){ write, NULL, NOWHERE };
+}
+
+/* Asks about the safeguard that the retry relies on, and that no reply bears out. */
+static void ask_of_safeguard(const struct part_source *source, size_t index)
+{
+    const struct asking asking = { source, false };
+    const struct verdict *verdict = &source->judged->verdict;
+    size_t retry = verdict->outcomes[index].possible_retry;
+    const struct retry_observation *seen =
+        retry == NOWHERE ? NULL : &verdict->linking.placements[retry].observed;
+    if (!seen || seen->result != REPEAT_IN_DOUBT) {
+        ask_key(asking, as_it_is(keyed_write(source, index)));
+        return;
+    }
+    struct resent_write resent = { write_at(source, retry), NULL,
+                                   seen->payload_changed ? seen->earlier : NOWHERE };
+    if (seen->safeguard == SAFEGUARD_OTHER_KEY && !seen->reply_changed)
+        resent.key = observed_field(source->review, source->judged, retry);
+    (resent.key || seen->safeguard == SAFEGUARD_KEY ? ask_key : ask_harmless)(asking, resent);
 }
 
 /* The operation that this one may be an attempt of. The judge keeps only the latest such link of
@@ -41,7 +66,13 @@ static void ask_of_doubt(const struct part_source *source, size_t index, enum do
     size_t later = verdict->outcomes[index].possible_retry, original;
     switch (doubt) {
     case DOUBT_ASSUMED_KEY:
-        ask_key(asking, keyed_write(source, index));
+    case DOUBT_OTHER_KEY:
+    case DOUBT_MAY_SET:
+    case DOUBT_REPLY_CHANGED:
+        ask_of_safeguard(source, index);
+        break;
+    case DOUBT_BEST_EFFORT:
+        ask_telemetry(asking, own);
         break;
     case DOUBT_AMBIGUOUS:
     case DOUBT_REWORDED:
@@ -69,7 +100,7 @@ static void ask_of_doubt(const struct part_source *source, size_t index, enum do
         ask_optional(asking, own, CHOICE_NEEDED);
         break;
     case DOUBT_POLL:
-        ask_harmless(asking, own);
+        ask_harmless(asking, as_it_is(own));
         break;
     default: /* No contract can settle it. */
         break;
@@ -82,10 +113,15 @@ static void correct_retry(struct asking asking, const struct retry *retry)
                               again = write_at(asking.source, retry->attempt);
     const struct tool *tool = stored_write_tool(first);
     const struct attempt_detail *reply = &again.trace->details[again.attempt];
-    if (tool != stored_write_tool(again))
+    const struct promises *other = &stored_write_tool(again)->promises;
+    if (!digest_equal(tool->promises.group, other->group))
+        ask_same_job(asking, first, again);
+    if (&tool->promises != other ||
+        asking.source->judged->verdict.linking.placements[retry->attempt].observed.result ==
+            REPEAT_RAN_AGAIN)
         return;
     if (retry->key_use == KEY_NO_GUARANTEE && !tool->promises.idempotent)
-        ask_key(asking, first);
+        ask_key(asking, as_it_is(first));
     else if (tool->promises.keys != FACT_GUESSED)
         return;
     else if (retry->key_use == KEY_PAYLOAD_CHANGED || retry->link == LINK_INFERRED)
@@ -93,7 +129,7 @@ static void correct_retry(struct asking asking, const struct retry *retry)
     /* A real tool that answers "created" has shown that it is not harmless. */
     else if (retry->key_use == KEY_ABSENT && reply->status / 100 == 2 &&
              (reply->mocked || reply->status != 201))
-        ask_harmless(asking, first);
+        ask_harmless(asking, as_it_is(first));
 }
 
 void questions_add_operation(const struct part_source *source, size_t operation)

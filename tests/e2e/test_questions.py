@@ -14,6 +14,8 @@ from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blind
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
 from e2e.test_detect import call as entry, har
+from e2e.test_observed import (Service, echoes_the_id, keeps_a_field, keyed_by_token,
+                               pays_then_posts, repeats, says_nothing, shop, stamps_each_try)
 from e2e.test_varying import REFUSAL, follows_its_model, serve_model
 
 COMMIT = "--world", "commit"
@@ -130,9 +132,55 @@ def falls_back():
 @pytest.mark.parametrize("tools", [None, "note:\n  http: POST /notes"])
 def test_a_fallback_to_another_tool(trap, upstream, tools):
     run = trap.run(falls_back, *COMMIT, *(trap.contract(tools) if tools else []), on=upstream)
-    question = only_question(run.report, "same_job")
+    question = only_question(run.report, "same_job", "failure")
     assert outcomes(trap, question, *COMMIT, upstream=upstream) == [
         ("yes", set(DUPLICATED)), ("no", "pass")]
+
+
+def adds_silently(service, request):
+    service.count()
+    return 200, {}
+
+
+PATCHES = partial(repeats, "PATCH", "/tickets/7", {"state": "closed"})
+
+
+@pytest.mark.parametrize("agent, service, code, answer, outcome", [
+    (partial(keeps_a_field, "client_token"), says_nothing, "key_honoured", "yes", "pass"),
+    (partial(keeps_a_field, "client_token"), adds_silently, "key_honoured", "no", set(DUPLICATED)),
+    (stamps_each_try, says_nothing, "key_honoured", "yes", "pass"),
+    (partial(keeps_a_field, "ref", keyed=True), echoes_the_id, "key_honoured", "no",
+     set(DUPLICATED)),
+    (PATCHES, says_nothing, "safe_to_repeat", "yes", "pass"),
+    (PATCHES, adds_silently, "safe_to_repeat", "no", set(DUPLICATED))])
+def test_a_safeguard_that_no_reply_bears_out(trap, upstream, agent, service, code, answer, outcome):
+    Service(upstream, service)
+    once = *COMMIT, "--failures", "1"
+    run = trap.check(agent, *once, symptom="reset", on=upstream, count=lambda *both: None)
+    question = only_question(run.report, code)
+    question["answers"] = [each for each in question["answers"] if each["code"] == answer]
+    assert outcomes(trap, question, *once, upstream=upstream) == [(answer, outcome)]
+
+
+def test_what_may_be_telemetry(trap, upstream):
+    Service(upstream, shop)
+    run = trap.check(partial(pays_then_posts, "/events"), "--world", "fail", symptom="reset",
+                     on=upstream)
+    assert outcomes(trap, only_question(run.report, "telemetry"), "--world", "fail") == [
+        ("yes", "pass"), ("no", {"lost"})]
+
+
+def test_an_answer_keeps_a_key_that_was_observed(trap, upstream):
+    def swallows():
+        body = {"text": "hello", "client_token": new_key()}
+        post("/notes", body) or post("/notes", body)
+
+    Service(upstream, keyed_by_token)
+    run = trap.check(swallows, "--world", "commit,fail", symptom="reset", on=upstream)
+    question = only_question(run.report, "optional", "failure")
+    assert "key: {at: body.client_token}" in question["answers"][0]["paste"][0]["lines"]
+    assert outcomes(trap, question, "--world", "commit,fail", upstream=upstream) == [
+        ("yes", "pass")]
 
 
 def test_an_address_that_is_new_in_each_run(trap):
@@ -187,7 +235,7 @@ def test_questions_of_recorded_traffic(trap, entries, code, verdicts):
 
 def test_a_fallback_to_the_same_route_at_another_host(trap):
     send = 'send() { curl -fsm 9 -d text=a "https://$1.test/send"; }; '
-    run = trap.run(["sh", "-c", send + "send one || send two"], *COMMIT,
+    run = trap.run(["sh", "-c", send + "send one || { send two; exit 1; }"], *COMMIT,
                    "--intercept", "one.test,two.test")
     assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT) == [
         ("yes", set(DUPLICATED)), ("no", "pass")]
