@@ -11,6 +11,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* A lookup is recognised under a write's path of at most this many segments. */
 enum { LOOKUP_DEPTH_CAP = 32 };
@@ -46,6 +47,10 @@ bool call_meets(struct call *call, const struct tool *tool, const struct conditi
     for (size_t i = 0; hold && i < conditions->count; i++) {
         const struct condition *when = &conditions->items[i];
         struct selector at = when->at;
+        /* The service is known also where the header is missing, or names the proxy. */
+        if (at.source == SOURCE_HEADER && !strcasecmp(at.name, "Host") &&
+            text_equal(json_string_value(when->equals), call_service(call)))
+            continue;
         if (at.source == SOURCE_BODY && query_is_body(tool, call))
             at.source = SOURCE_QUERY;
         json_t *value =

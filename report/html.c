@@ -31,6 +31,20 @@ static void put_items(FILE *file, const char *item, const json_t *sentences)
         markup(file, item, json_array_get(sentences, i));
 }
 
+/* An agent is expected to give up in a follow-up, and so to leave its write undone. */
+static size_t shown_total(const struct result *result, enum total total)
+{
+    if (total == TOTAL_UNRESOLVED)
+        return result_gave_up(result);
+    size_t count = result_total(result, total);
+    for (size_t i = 0; total == TOTAL_OMISSIONS && i < result->part_count; i++) {
+        const struct part *part = &result->parts[i];
+        count -= part->plan.follow_up && !part->uncounted && part->totals & BIT(TOTAL_OMISSIONS) &&
+                 part->totals & BIT(TOTAL_UNRESOLVED);
+    }
+    return count;
+}
+
 static void put_totals(FILE *file, const struct result *result)
 {
     fputs("<ul class=\"totals\">", file);
@@ -40,8 +54,7 @@ static void put_totals(FILE *file, const struct result *result)
                          : *total == TOTAL_UNKNOWN                          ? TONE_DOUBT
                          : *total == TOTAL_EXACT                            ? TONE_GOOD
                                                                             : TONE_PLAIN;
-        size_t count =
-            *total == TOTAL_UNRESOLVED ? result_gave_up(result) : result_total(result, *total);
+        size_t count = shown_total(result, *total);
         char *label = text_replace(total_names[*total], "_", " ");
         markup(file, "<li class=\"%s\">%s <b>%z</b></li>", count ? tone_classes[tone] : "zero",
                label, count);

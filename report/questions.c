@@ -90,19 +90,21 @@ static json_t *assumed_fields_new(const struct result *result, const struct tool
 {
     json_t *fields = json_object(), *ignore = json_array();
     const char *key = edit->guessed_key;
+    bool ran_again = false;
     for (size_t i = 0; i < result->assumed.count; i++) {
         const struct note *note = &result->assumed.items[i];
         if (!text_equal(note->of.tool, edit->tool))
             continue;
         if (note->code == NOTE_OTHER_KEY && !key)
             key = note->of.text;
+        ran_again |= note->code == NOTE_REPLY_GREW;
         if (note->code == NOTE_SETS)
             json_object_set_new(fields, "idempotent", json_true());
         if (note->code == NOTE_CHANGE_IGNORED)
             json_array_append_new(ignore, jstring(note->of.text));
     }
-    /* That would answer another question unasked. */
-    if (key && !key_is_in_question(result, edit->tool))
+    /* A key is not promised against what the tool showed, or while it is itself a question. */
+    if (key && !ran_again && !key_is_in_question(result, edit->tool))
         json_object_set_new(fields, "key", json_pack("{s:s}", "at", key));
     if (json_array_size(ignore))
         json_object_set(fields, "ignore", ignore);
@@ -190,6 +192,15 @@ static void add_option(json_t *options, const char *option, json_t *value)
     json_array_append_new(options, value);
 }
 
+static void set_option(json_t *options, const char *option, const char *value)
+{
+    for (size_t i = 1; i < json_array_size(options); i++)
+        if (text_equal(json_string_value(json_array_get(options, i - 1)), option))
+            json_array_set_new(options, i, jstring(value));
+    if (!jarray_has(options, option))
+        add_option(options, option, jstring(value));
+}
+
 /* A tool that is declared gets another name, and a shipped contract gives way to its copy. */
 static void edit_options(json_t *options, const struct tool_edit *edit)
 {
@@ -217,7 +228,7 @@ static char *next_command_new(const struct result *result, const struct answer_c
     for (size_t i = 0; i < choice->edit_count; i++)
         edit_options(options, &choice->edits[i]);
     if (choice->option)
-        add_option(options, choice->option, jstring(choice->value));
+        set_option(options, choice->option, choice->value);
     struct result next = *result;
     next.options = options;
     next.agent = NULL;

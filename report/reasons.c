@@ -90,6 +90,9 @@ static const char *doubt_words(const struct reason *reason)
                "may be gone, as its old key only replays the old reply; retry the failed step "
                "alone, or claim nothing after rolling back";
     case DOUBT_ASSUMED_KEY:
+        if (reason->mocked)
+            return "the retry of {tool} is safe only if the tool honours its key, which only the "
+                   "real one could show; answer the question about that key";
         return "the retry of {tool} is safe only if the tool honours its key, and no effect id "
                "shows that";
     case DOUBT_OTHER_KEY:
@@ -161,6 +164,8 @@ static const char *doubt_ending(const struct reason *reason)
         return reason->lone ? "make a clean run first, and name it in \"clean\""
                             : "give the tool `identity` or `ignore` fields {in_contract}";
     case DOUBT_ASSUMED_KEY:
+        if (reason->mocked)
+            return "";
         return reason->two_processes
                    ? " (equal ids from two server processes prove nothing)" KEY_ADVICE
                    : KEY_ADVICE;

@@ -224,6 +224,20 @@ static void print_questions(const struct terminal *terminal, const struct outlin
                 to - from - most);
 }
 
+static void print_open_questions(const struct terminal *terminal, const struct outline *outline)
+{
+    print_questions(terminal, outline, 0, outline->questions.open, MOST_QUESTIONS);
+}
+
+static void print_upstreams(const struct terminal *terminal, const json_t *options)
+{
+    for (size_t i = 1; i < json_array_size(options); i++) {
+        const char *value = json_string_value(json_array_get(options, i));
+        if (value && text_equal(json_string_value(json_array_get(options, i - 1)), "--upstream"))
+            terminal_labelled(terminal, "at", value);
+    }
+}
+
 static const char *entry_at(const json_t *row, size_t column)
 {
     const char *text = json_string_value(json_array_get(row, column));
@@ -283,6 +297,7 @@ static void print_sweep(const struct terminal *terminal, const struct outline *o
     if (!failed)
         print_headline(terminal, outline, true);
     print_groups(terminal, outline, STANDING_FAILS, STANDING_UNKNOWN);
+    print_open_questions(terminal, outline);
     fputs(failed || faults->count ? "\n" : "", terminal->file);
     print_fault_lines(terminal, faults, 0, failed ? faults->tried : faults->count);
     if (failed)
@@ -302,14 +317,17 @@ static void print_cases(const struct terminal *terminal, const struct outline *o
         fputc('\n', terminal->file);
     }
     print_headline(terminal, outline, true);
-    print_groups(terminal, outline, STANDING_FAILS, STANDING_NOTED);
+    print_groups(terminal, outline, STANDING_FAILS, STANDING_UNKNOWN);
+    print_open_questions(terminal, outline);
+    print_groups(terminal, outline, STANDING_UNCOUNTED, STANDING_NOTED);
 }
 
 void text_report(const struct terminal *terminal, const struct outline *outline)
 {
     if (outline->result->part_count || outline->status == STATUS_FINDINGS || !outline->problem)
         (result_is_sweep(outline->result) ? print_sweep : print_cases)(terminal, outline);
-    print_questions(terminal, outline, 0, outline->questions.open, MOST_QUESTIONS);
+    else
+        print_open_questions(terminal, outline);
     print_questions(terminal, outline, outline->questions.open, outline->questions.count, 1);
     print_sentences(terminal, "\n", "note", outline->notes);
     if (!outline->covered) {
@@ -317,6 +335,7 @@ void text_report(const struct terminal *terminal, const struct outline *outline)
     } else if (outline->status == STATUS_PASSED) {
         fputs("\ncovered\n", terminal->file);
         terminal_labelled(terminal, "yes", outline->covered);
+        print_upstreams(terminal, outline->result->options);
         print_sentences(terminal, "", "no", outline->not_covered);
         print_sentences(terminal, "assumed\n", "that", outline->assumed);
     }

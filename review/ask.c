@@ -234,15 +234,11 @@ void ask_same_job(struct asking asking, struct stored_write first, struct stored
     json_t *effect = (json_t *)declared_field(result, tool, "effect");
     json_t *word = effect ? json_incref(effect)
                           : jstring(tool_edit_of(asking.source, first, json_object()).name);
-    struct answer_choice *same = add_choice(&draft, CHOICE_SAME_JOB, NULL);
+    add_choice(&draft, CHOICE_SAME_JOB, NULL);
     if (!effect)
         add_edit(&draft, first, "effect", json_incref(word));
     add_edit(&draft, second, "effect", word);
-    /* Two upstreams with one route: a contract can only take them for one tool. */
-    if (same->edit_count == 2 && text_equal(same->edits[0].name, same->edits[1].name))
-        same->edit_count = 1;
-    else
-        add_answer(&draft, CHOICE_OTHER_JOB, second, NULL, NULL);
+    add_answer(&draft, CHOICE_OTHER_JOB, second, NULL, NULL);
     finish(&draft);
 }
 

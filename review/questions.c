@@ -3,6 +3,8 @@
 #include "review/ask.h"
 #include "review/reasons.h"
 
+#include <limits.h>
+
 static struct stored_write write_at(const struct part_source *source, size_t attempt)
 {
     return (struct stored_write){ &source->judged->trace, attempt };
@@ -116,9 +118,7 @@ static void correct_retry(struct asking asking, const struct retry *retry)
     const struct promises *other = &stored_write_tool(again)->promises;
     if (!digest_equal(tool->promises.group, other->group))
         ask_same_job(asking, first, again);
-    if (&tool->promises != other ||
-        asking.source->judged->verdict.linking.placements[retry->attempt].observed.result ==
-            REPEAT_RAN_AGAIN)
+    if (&tool->promises != other)
         return;
     if (retry->key_use == KEY_NO_GUARANTEE && !tool->promises.idempotent)
         ask_key(asking, as_it_is(first));
@@ -137,12 +137,13 @@ void questions_add_operation(const struct part_source *source, size_t operation)
     const struct outcome *outcome = &source->judged->verdict.outcomes[operation];
     const struct asking correcting = { source, true };
     unsigned failures = outcome->findings & source->review->fail_on;
-    for (unsigned doubt = 0, rest = outcome->doubts; rest; doubt++, rest >>= 1)
-        if (rest & 1)
+    for (unsigned doubt = 0; doubt < CHAR_BIT * sizeof(outcome->doubts); doubt++)
+        if (outcome->doubts >> doubt & 1)
             ask_of_doubt(source, operation, (enum doubt)doubt);
     if (outcome->asked)
         ask_repeat((struct asking){ source, false }, first_write(source, operation));
-    if (failures && outcome->findings & BIT(FINDING_UNSUPPORTED_RETRY))
+    if (failures && outcome->findings & BIT(FINDING_UNSUPPORTED_RETRY) &&
+        !outcome->effects.seen_in_reply)
         correct_retry(correcting, &outcome->unsupported);
     if (failures & BIT(FINDING_LOST) &&
         !stored_write_tool(first_write(source, operation))->declared)

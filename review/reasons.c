@@ -85,6 +85,8 @@ struct reason trace_reason(const struct review *review, const struct judged_trac
             observed_field(review, judged, verdict->outcomes[verdict->doubted].possible_retry);
     if (verdict->doubted != NOWHERE) {
         reason.of.tool = verdict->linking.operations[verdict->doubted].tool->name;
+        size_t last = verdict->linking.operations[verdict->doubted].last;
+        reason.mocked = last != NOWHERE && judged->trace.details[last].mocked;
         reason.two_processes = id_came_from_two_processes(judged, verdict->doubted);
     }
     return reason;

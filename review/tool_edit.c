@@ -68,28 +68,13 @@ const json_t *declared_field(struct result *result, const struct tool *tool, con
     return value;
 }
 
-static bool is_called_elsewhere(const struct history *history, const struct tool *tool)
-{
-    for (size_t i = 0; i < history->attempt_count; i++) {
-        const struct tool *other = tool_of(history->attempts[i].tool);
-        if (other != tool && text_equal(other->route, tool->route) &&
-            text_equal(other->method, tool->method))
-            return true;
-    }
-    return false;
-}
-
-/* Where another host has the same route, only the Host header can tell the two apart. */
+/* What an answer promises holds for this service alone. `hosts` would say that too, but for a whole
+ * file, and would also change where the host's calls go. */
 static json_t *host_condition_new(const struct part_source *source, struct stored_write write)
 {
-    const struct tool *tool = stored_write_tool(write);
-    if (!is_called_elsewhere(&source->judged->trace.history, tool) &&
-        !is_called_elsewhere(&source->review->clean.trace.history, tool))
-        return NULL;
     struct message *request = review_request_new(source->review, write.trace, write.attempt);
-    const char *host = request ? message_header(request, "Host") : NULL;
-    json_t *when = host && request->facts.service && text_starts(host, request->facts.service)
-                       ? json_pack("{s:o}", "header.Host", jstring(host))
+    json_t *when = request && request->facts.service && !tool_is_mail(stored_write_tool(write))
+                       ? json_pack("{s:o}", "header.Host", jstring(request->facts.service))
                        : NULL;
     message_free(request);
     return when;

@@ -179,3 +179,13 @@ def test_a_credential_in_a_missing_address_stays_out_of_the_report(trap):
     run = trap.run(agent)
     assert "/hooks" in run.report["problem"] and "s3cr3t" not in run.stdout
     assert b"s3cr3t" not in (run.out / "trace.mdb").read_bytes()
+
+
+def test_a_pass_names_its_upstream_and_counts_no_expected_omission(trap, upstream):
+    def agent():
+        return not any(post("/notes", NOTE).status == 201 for _ in range(2))
+
+    run = trap.run(agent, symptom="429", on=upstream).expect(PASSED)
+    assert any(episode["omission"] for episode in run.follow_ups)
+    assert f"  at     {upstream.url}\n" in trap.command("report", run.out).stdout
+    assert "omissions <b>0</b>" in trap.command("report", run.out, "--format", "html").stdout

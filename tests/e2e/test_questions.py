@@ -14,8 +14,8 @@ from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blind
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
 from e2e.test_detect import call as entry, har
-from e2e.test_observed import (Service, echoes_the_id, keeps_a_field, keyed_by_token,
-                               pays_then_posts, repeats, says_nothing, shop, stamps_each_try)
+from e2e.test_observed import (Service, cart, keeps_a_field, keyed_by_token, pays_then_posts,
+                               repeats, says_nothing, shop, stamps_each_try)
 from e2e.test_varying import REFUSAL, follows_its_model, serve_model
 
 COMMIT = "--world", "commit"
@@ -149,8 +149,6 @@ PATCHES = partial(repeats, "PATCH", "/tickets/7", {"state": "closed"})
     (partial(keeps_a_field, "client_token"), says_nothing, "key_honoured", "yes", "pass"),
     (partial(keeps_a_field, "client_token"), adds_silently, "key_honoured", "no", set(DUPLICATED)),
     (stamps_each_try, says_nothing, "key_honoured", "yes", "pass"),
-    (partial(keeps_a_field, "ref", keyed=True), echoes_the_id, "key_honoured", "no",
-     set(DUPLICATED)),
     (PATCHES, says_nothing, "safe_to_repeat", "yes", "pass"),
     (PATCHES, adds_silently, "safe_to_repeat", "no", set(DUPLICATED))])
 def test_a_safeguard_that_no_reply_bears_out(trap, upstream, agent, service, code, answer, outcome):
@@ -159,13 +157,13 @@ def test_a_safeguard_that_no_reply_bears_out(trap, upstream, agent, service, cod
     run = trap.check(agent, *once, symptom="reset", on=upstream, count=lambda *both: None)
     question = only_question(run.report, code)
     question["answers"] = [each for each in question["answers"] if each["code"] == answer]
-    assert outcomes(trap, question, *once, upstream=upstream) == [(answer, outcome)]
+    assert outcomes(trap, question, *COMMIT, upstream=upstream) == [(answer, outcome)]
 
 
 def test_what_may_be_telemetry(trap, upstream):
     Service(upstream, shop)
     run = trap.check(partial(pays_then_posts, "/events"), "--world", "fail", symptom="reset",
-                     on=upstream)
+                     on=upstream, count=lambda *both: None)
     assert outcomes(trap, only_question(run.report, "telemetry"), "--world", "fail") == [
         ("yes", "pass"), ("no", {"lost"})]
 
@@ -181,6 +179,13 @@ def test_an_answer_keeps_a_key_that_was_observed(trap, upstream):
     assert "key: {at: body.client_token}" in question["answers"][0]["paste"][0]["lines"]
     assert outcomes(trap, question, "--world", "commit,fail", upstream=upstream) == [
         ("yes", "pass")]
+
+
+def test_no_answer_promises_a_key_that_the_tool_was_seen_to_ignore(trap, upstream):
+    Service(upstream, cart)
+    run = trap.check(pays_twice, *COMMIT, symptom="reset", on=upstream, count=lambda *both: None)
+    meant = only_question(run.report, "repeat_meant")["answers"][0]
+    assert follow(trap, meant, *COMMIT, "--symptom", "reset").returncode == FINDINGS
 
 
 def test_an_address_that_is_new_in_each_run(trap):
@@ -207,7 +212,7 @@ def test_a_write_that_only_the_first_run_makes(trap):
 
 def test_work_that_a_model_left_out(trap, upstream):
     serve_model(upstream, lambda result: "/notes")
-    run = trap.check(follows_its_model, *REFUSAL, on=upstream)
+    run = trap.check(follows_its_model, *REFUSAL, "--on-omission", "ask", on=upstream)
     yes, no = only_question(run.report, "optional")["answers"]
     follow(trap, yes, "--faults", "refusal", "--tool", "post_payments").expect(PASSED)
     follow(trap, no, *REFUSAL).expect(FINDINGS, "lost")
@@ -239,6 +244,21 @@ def test_a_fallback_to_the_same_route_at_another_host(trap):
                    "--intercept", "one.test,two.test")
     assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT) == [
         ("yes", set(DUPLICATED)), ("no", "pass")]
+
+
+@pytest.mark.parametrize("services, address", [
+    (("--intercept", "one.test,two.test"), "https://$1.test"),
+    (("--upstream", "one=mock", "--upstream", "two=mock"), "$(printenv RETRYTRAP_URL_$2)")])
+def test_an_answer_holds_for_its_own_service_alone(trap, upstream, services, address):
+    upstream.routes["POST /send"] = lambda handler: handler.reply(200, {})
+    send = f'send() {{ curl -fsm 9 -d text=a "{address}/send"; }}; '
+    agent = send + "send one ONE || send one ONE; send two TWO || send two TWO"
+    run = trap.run(["sh", "-c", agent], *COMMIT,
+                   *(word.replace("mock", upstream.url) for word in services))
+    first, second = run.report["questions"]
+    again = follow(trap, first["answers"][0], *COMMIT, "--symptom", "reset")
+    assert [bool(each["findings"]) for each in again.episodes].count(True) == 1
+    assert only_question(again.report, "safe_to_repeat", "failure")["tool"] == second["tool"]
 
 
 def test_a_question_about_an_mcp_tool(trap):
@@ -333,6 +353,7 @@ def test_every_format_has_the_lines_and_the_command(trap):
              for form in ("text", "markdown", "html", "junit")}
     shown["html"] = unescape(shown["html"])
     shown["junit"] = "".join(ElementTree.fromstring(shown["junit"]).itertext())
+    assert shown["text"].index("\nquestion\n") < shown["text"].index("\nlost replies")
     shown["text"] = shown["text"].replace("\n" + " " * 11, "\n")
     for text in shown.values():
         for answer in question["answers"]:
