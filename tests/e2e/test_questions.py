@@ -182,10 +182,15 @@ def test_an_answer_keeps_a_key_that_was_observed(trap, upstream):
 
 
 def test_no_answer_promises_a_key_that_the_tool_was_seen_to_ignore(trap, upstream):
+    def agent():
+        keeps_its_key()
+
     Service(upstream, cart)
-    run = trap.check(pays_twice, *COMMIT, symptom="reset", on=upstream, count=lambda *both: None)
-    meant = only_question(run.report, "repeat_meant")["answers"][0]
-    assert follow(trap, meant, *COMMIT, "--symptom", "reset").returncode == FINDINGS
+    run = trap.check(agent, "--world", "commit,fail", "--failures", "2", symptom="reset",
+                     on=upstream, count=lambda *both: None)
+    optional = only_question(run.report, "optional", "failure")["answers"][0]
+    assert "key:" not in optional["paste"][0]["lines"]
+    assert follow(trap, optional, *COMMIT, "--symptom", "reset").returncode == FINDINGS
 
 
 def test_an_address_that_is_new_in_each_run(trap):
