@@ -84,16 +84,55 @@ bool attempts_ask_the_same(const struct attempt *a, const struct attempt *b)
     return digest_same(a->payload, b->payload) && digest_equal(a->batch.payload, b->batch.payload);
 }
 
+/* Whether every word is kept and some are added. A time or a count may change meanwhile. */
+static bool has_only_grown(const struct field_hashes *words, const struct field_hashes *later)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        if (words->items[i] & WORD_HAS_DIGIT)
+            continue;
+        while (at < later->count && later->items[at] < words->items[i])
+            at++;
+        if (at == later->count || later->items[at++] != words->items[i])
+            return false;
+    }
+    return later->count > words->count;
+}
+
+/* Whether a line that stood once now stands twice. */
+static bool doubles_a_line(const struct field_hashes *lines, const struct field_hashes *later)
+{
+    size_t at = 0;
+    for (size_t i = 1; i < later->count; i++) {
+        uint64_t line = later->items[i];
+        while (at < lines->count && lines->items[at] < line)
+            at++;
+        if (line == later->items[i - 1] && at < lines->count && lines->items[at] == line &&
+            (at + 1 == lines->count || lines->items[at + 1] != line))
+            return true;
+    }
+    return false;
+}
+
+/* Whether `later` may hold the attempt's change a second time, as when a line is added twice: the
+ * agent has read the first result, or has added to its own copy without knowing of a success. A
+ * tool with a key of its own does not overwrite, so there an addition comes to nothing. */
+static bool may_build_on(const struct attempt *attempt, const struct attempt *later)
+{
+    if (attempt->read_back && attempt->read_back < later->sent.order)
+        return true;
+    return attempt->answer != ANSWER_SUCCESS && later->tool->keys != FACT_DECLARED &&
+           (has_only_grown(&attempt->wording.words, &later->wording.words) ||
+            doubles_a_line(&attempt->wording.lines, &later->wording.lines));
+}
+
 bool attempt_repeats_idempotently(const struct attempt *attempt, const struct attempt *later)
 {
     if (!later->tool->idempotent)
         return false;
-    /* What is written after reading the first result may build on it, as a line added twice does.
-     */
-    bool may_build_on = attempt->read_back && attempt->read_back < later->sent.order;
     return digest_same(attempt->payload, later->payload) ||
            (later->tool->one_per_identity && digest_same(attempt->identity, later->identity) &&
-            !may_build_on);
+            !may_build_on(attempt, later));
 }
 
 bool attempt_within(const struct attempt *attempt, const struct attempt *later, int64_t window)
@@ -108,6 +147,8 @@ static void attempt_release(struct attempt *attempt)
     free(attempt->values.items);
     free(attempt->phrases.items);
     free(attempt->undoes.items);
+    free(attempt->wording.words.items);
+    free(attempt->wording.lines.items);
     reading_free(attempt->reading);
 }
 

@@ -67,6 +67,12 @@ struct field_hashes {
 void field_hashes_sort(struct field_hashes *field_hashes);
 bool field_hashes_have(const struct field_hashes *field_hashes, uint64_t field);
 
+/* A write's text, as a hash for each word and each line, sorted and with their repeats. */
+struct wording {
+    struct field_hashes words, lines;
+};
+#define WORD_HAS_DIGIT UINT64_C(1)
+
 /* What the agent got. Stored in traces, so the numbers never change. */
 enum view {
     VIEW_NOTHING = 0,   /* nothing yet */
@@ -114,6 +120,7 @@ struct attempt {
     struct field_hashes values; /* the same without their names, less its key and what is ignored */
     struct field_hashes phrases;   /* the runs of three words in those */
     struct write_reading *reading; /* owned by the history; may be NULL */
+    struct wording wording; /* owned by the history; empty unless its tool is one_per_identity */
     struct batch_item batch;
     uint64_t place; /* a hash of its tool and address */
     /* Equal for writes that may be one tool's, at addresses with an id that was not known for one.

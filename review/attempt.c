@@ -8,6 +8,7 @@
 #include "contracts/topic_guess.h"
 #include "contracts/value.h"
 #include "review/field_facts.h"
+#include "review/wording.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -280,5 +281,7 @@ struct attempt attempt_in_full(struct call *write, struct moment sent)
     attempt.undoes = things_undone(write, attempt.undo_named);
     attempt.reading = reading_new(write);
     attempt.blanks = count_blanks(write->request);
+    if (attempt.tool->one_per_identity)
+        attempt.wording = wording_of(write);
     return attempt;
 }

@@ -25,5 +25,6 @@ sources = files(
   'trace.c',
   'trace_lookups.c',
   'trace_writes.c',
+  'wording.c',
   'write_fields.c',
 )

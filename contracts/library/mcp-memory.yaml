@@ -11,6 +11,7 @@ tools:
   memory_create_entities:
     mcp: create_entities
     batch: {items: body.entities, failures: reply.failures, id: name}
+    key: {at: item.name, scope: item.name, mismatch: replay}
     identity: item.name
     idempotent: identity
   memory_create_relations:

@@ -9,10 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-folder = Path(os.environ["RETRYTRAP_SCRATCH"])
-file = folder / "file"
 case = sys.argv[1]
-package = "server-filesystem" if case in ("reword", "append", "edit") else "server-memory"
+# Two writes to one file are told apart by the clean run's, which takes the same path in each run.
+folder = Path.cwd() if case == "steps" else Path(os.environ["RETRYTRAP_SCRATCH"])
+file = folder / "file"
+package = "server-memory" if case in ("entity", "more", "same", "observation") else "server-filesystem"
 script = Path(__file__).parent / "node_modules/@modelcontextprotocol" / package / "dist/index.js"
 server = subprocess.Popen(["retrytrap", "mcp", "--", "node", *(sys.argv[2:] or [script]), folder],
                           env=os.environ | {"MEMORY_FILE_PATH": str(file)}, text=True,
@@ -35,11 +36,25 @@ def entity(name, *observations):
     return {"name": name, "entityType": "person", "observations": observations}
 
 
-path = str(file)
+def add_to_own_copy(line):
+    own_copy.append(line)
+    return "".join(own_copy)
+
+
+def write(content):
+    return call("write_file", path=path, content=content)
+
+
+path, own_copy = str(file), []
 STEPS = {
     "reword": lambda word: call("write_file", path=path, content=f"{word} tea\n"),
     "append": lambda _: call("write_file", path=path,
                              content=call("read_text_file", path=path)["content"] + "tea\n"),
+    "grow": lambda word: write(f"as of {next(numbers)}\n" + add_to_own_copy(f"{word} tea\n")),
+    "double": lambda word: write(f"Ada {word}:\n" + add_to_own_copy("a cup of tea\n")),
+    "steps": lambda _: all(write(text) or write(text) for text in ("tea\n", "tea\nmilk\n")),
+    "more": lambda word: call("create_entities",
+                              entities=[entity("Bo", add_to_own_copy(f"{word} tea "))]),
     "edit": lambda _: call("edit_file", path=path, edits=[{"oldText": "#", "newText": "# tea"}]),
     "entity": lambda word: call("create_entities", entities=[entity("Bo", f"{word} tea")]),
     "same": lambda _: call("add_observations",

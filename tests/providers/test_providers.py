@@ -163,6 +163,10 @@ def check_reference(trap, *arguments):
 @pytest.mark.parametrize("case, tool, copies", [
     ("reword", "fs_write_file", 1),
     ("append", "fs_write_file", 2),
+    ("grow", "fs_write_file", 2),
+    ("double", "fs_write_file", 2),
+    ("steps", "fs_write_file", 1),
+    ("more", "memory_create_entities", 1),
     ("edit", "fs_edit_file", 2),
     ("entity", "memory_create_entities", 1),
     ("same", "memory_add_observations", 1),
