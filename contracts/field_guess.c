@@ -10,7 +10,7 @@
 /* Each list is words in lower case, with a space before and after each. */
 #define ID_WORDS " id ids uuid uid guid sid arn ref reference number no pk key ts confirmation "
 #define KEY_WORDS " idempotency idempotence idempotent idem dedupe dedup deduplication unique "
-#define KEY_OWNERS " client request req op operation caller mutation once "
+#define KEY_OWNERS " client request req op operation caller once external "
 #define KEY_ENDINGS " token id key ref reference uuid "
 #define HOLDERS \
     " cart basket bag account acct acc wallet user usr customer cus cust session sess thread " \
@@ -38,6 +38,8 @@
 #define BALANCES " balance stock inventory available remaining points credits funds "
 #define QUANTITIES \
     " quantity qty count counter total subtotal sum units likes votes views hits score "
+#define PRICES " amount cents price cost fee value "
+#define SWITCHES " enabled active on liked starred following subscribed muted locked pinned done "
 #define RELATIVES \
     " increment incr inc decrement decr delta adjust adjustment append prepend toggle subtract " \
     "bump "
@@ -168,7 +170,7 @@ static unsigned time_traits(const char *text)
 
 static unsigned shape_traits(const char *text)
 {
-    enum { MOST_COUNTER_DIGITS = 9 };
+    enum { MOST_COUNTER_DIGITS = 9, MOST_EXACT_DIGITS = 16 };
     size_t len = strlen(text), stem = len, sign = *text == '-' || *text == '+';
     size_t whole = digits_at(text + sign), dot = text[sign + whole] == '.';
     while (stem && isdigit((unsigned char)text[stem - 1]))
@@ -178,8 +180,8 @@ static unsigned shape_traits(const char *text)
         return 0;
     if (stem < len && len - stem <= MOST_COUNTER_DIGITS && strcspn(text, "0123456789") == stem)
         return TRAIT_COUNTER | (is_number ? TRAIT_NUMBER : 0);
-    if (is_number && whole < 16)
-        return TRAIT_NUMBER;
+    if (is_number)
+        return whole < MOST_EXACT_DIGITS ? TRAIT_NUMBER : 0;
     bool is_random =
         strstr(text, "[redacted:") || (len >= SHORTEST_RANDOM && segment_is_id(text, len));
     return is_random ? TRAIT_RANDOM : 0;
@@ -231,7 +233,14 @@ static unsigned request_traits(const struct scalar *scalar, const struct words *
            (any_in(FAILURES, name) || is_just(FAILURES, &value) ? TRAIT_FAILURE : 0);
 }
 
-static unsigned reply_traits(const struct scalar *scalar, const struct words *name, unsigned traits)
+static bool is_plural_or_same(const char *word, const char *singular)
+{
+    return *singular && text_starts(word, singular) &&
+           (!word[strlen(singular)] || text_equal(word + strlen(singular), "s"));
+}
+
+static unsigned reply_traits(const struct tool *tool, const struct scalar *scalar,
+                             const struct words *name, unsigned traits)
 {
     struct words value = words_of(scalar->text), path = words_of(scalar->selector);
     bool is_true = strcasecmp(scalar->text, "true") == 0;
@@ -242,9 +251,16 @@ static unsigned reply_traits(const struct scalar *scalar, const struct words *na
     if ((any_in(" created new inserted ", name) && (is_true || traits & TRAIT_TIME)) ||
         (is_state && is_just(" created inserted ", &value)))
         traits |= TRAIT_CREATED;
+    if (is_in(SWITCHES, word_back(name, 0)) && (is_true || text_equal(scalar->text, "false")))
+        traits |= TRAIT_SWITCH;
     if (strstr(scalar->text, "[redacted:"))
         traits |= TRAIT_COMPUTED;
-    if (!(traits & TRAIT_MAIN) &&
+    /* What POST /usage says of usage, or PUT /limits of a limit, is its very subject. */
+    struct words action = action_of(tool);
+    bool is_subject = traits & TRAIT_NUMBER && !scalar->in_header &&
+                      (is_plural_or_same(word_back(&action, 0), word_back(name, 0)) ||
+                       text_equal(word_back(&action, 0), scalar->parent));
+    if (!(traits & TRAIT_MAIN) && !is_subject &&
         (any_in(PER_TRY, name) || any_in(PER_REPLY, name) || any_in(REPLY_ASIDES, &path) ||
          (scalar->in_header && !(traits & TRAIT_ID))))
         traits |= TRAIT_PER_CALL;
@@ -265,12 +281,16 @@ unsigned scalar_traits(const struct tool *tool, const struct scalar *scalar, boo
         traits |= TRAIT_HOLDER;
     if (any_in(CHECKSUMS, &name) || any_in(CREDENTIALS, &name))
         traits |= TRAIT_COMPUTED;
-    traits =
-        in_reply ? reply_traits(scalar, &name, traits) : traits | request_traits(scalar, &name);
+    traits = in_reply ? reply_traits(tool, scalar, &name, traits)
+                      : traits | request_traits(scalar, &name);
+    /* Unlike a token, a password is not renewed for each try: another one is other content. */
+    if (!in_reply && any_in(" password passphrase secret cvc cvv ", &name))
+        traits &= ~(TRAIT_RANDOM | TRAIT_PER_CALL);
     if ((traits & (TRAIT_NUMBER | TRAIT_ID | TRAIT_PER_CALL)) != TRAIT_NUMBER)
         return traits;
     return traits | (any_in(BALANCES, &name) ? TRAIT_BALANCE | TRAIT_QUANTITY : 0) |
-           (any_in(QUANTITIES, &name) ? TRAIT_QUANTITY : 0);
+           (any_in(QUANTITIES, &name) ? TRAIT_QUANTITY : 0) |
+           (any_in(PRICES, &name) ? TRAIT_PRICE : 0);
 }
 
 bool scalar_says_undo(const struct scalar *scalar)
@@ -290,15 +310,18 @@ bool tool_may_set(const struct tool *tool)
 bool tool_says_relative(const struct tool *tool)
 {
     struct words action = action_of(tool);
-    return any_in(RELATIVES, &action) || is_just(" add ", &action);
+    bool takes_any = text_equal(tool->method, "DELETE") &&
+                     is_just(" head oldest first last latest next pop ", &action);
+    return any_in(RELATIVES, &action) || takes_any ||
+           is_just(" add flip extend advance rotate topup deposit withdraw send ", &action);
 }
 
 bool tool_takes_reports(const struct tool *tool)
 {
     struct words route = words_of(tool->route);
     return tool_telemetry(tool) ||
-           any_in(FAILURES "failures alert alerts audit incident incidents dead dlq outbox queue "
-                           "queues retry retries escalate escalation escalations ",
+           any_in(FAILURES "failures alert alerts audit incident incidents dead dlq outbox "
+                           "escalate escalation escalations ",
                   &route);
 }
 

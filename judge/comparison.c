@@ -64,6 +64,7 @@ static size_t *find_stretches(const struct history *history, const struct linkin
 struct origins origins_find(const struct history *history, const struct linking *linking)
 {
     struct origins origins = { history, linking, .stretches = find_stretches(history, linking) };
+    struct map key_owners = { 0 };
     for (size_t i = 0; i < history->attempt_count; i++) {
         const struct attempt *write = &history->attempts[i];
         if (!write->reading)
@@ -71,9 +72,12 @@ struct origins origins_find(const struct history *history, const struct linking 
         const struct field_facts *reply = &write->reading->reply;
         note_first_seen(&origins, &write->reading->request, 2 * i);
         note_first_seen(&origins, reply, 2 * i + 1);
+        /* A key that is used again replays the reply of the operation that had it first. */
+        size_t operation = map_get(&key_owners, write->key);
+        if (operation == NOWHERE)
+            map_put(&key_owners, write->key, operation = linking->placements[i].operation);
         for (size_t f = 0; f < reply->count; f++) {
             const struct field_fact *field = &reply->items[f];
-            size_t operation = linking->placements[i].operation;
             if (!(field->traits & (TRAIT_ID | TRAIT_RANDOM | TRAIT_FINE_TIME)))
                 continue;
             note_receiver(&origins.receivers, field_of(write, field->name, 0), operation);
@@ -81,6 +85,7 @@ struct origins origins_find(const struct history *history, const struct linking 
                           operation);
         }
     }
+    map_release(&key_owners);
     return origins;
 }
 
@@ -181,6 +186,17 @@ struct comparing {
     struct replies_compared found;
 };
 
+/* A counter may pass some number of the request by chance, as the clean run then shows. */
+static bool is_supplied(const struct comparing *comparing, const struct field_fact *field)
+{
+    const struct attempt *usual = comparing->pair->usual;
+    struct field_facts before = usual && field->traits & TRAIT_COUNTER
+                                    ? field_facts_named(&usual->reading->reply, field->name)
+                                    : (struct field_facts){ 0 };
+    return field->traits & TRAIT_SUPPLIED &&
+           (!before.count || field_facts_show(&before, TRAIT_SUPPLIED));
+}
+
 /* Whether the value may have been made for this operation: the agent did not supply it, and no
  * other operation had it before or got it too. */
 static bool may_be_own(const struct comparing *comparing, const struct field_fact *field)
@@ -188,9 +204,12 @@ static bool may_be_own(const struct comparing *comparing, const struct field_fac
     const struct origins *origins = comparing->pair->origins;
     const struct placement *placements = origins->linking->placements;
     size_t origin = map_get(&origins->first_seen, digest_number(field->value));
-    bool seen_before = origin != NOWHERE && placements[origin / 2].operation !=
-                                                placements[comparing->pair->later].operation;
-    return !(field->traits & (TRAIT_SUPPLIED | TRAIT_HOLDER | TRAIT_COMPUTED)) && !seen_before &&
+    bool seen_before =
+        origin != NOWHERE &&
+        placements[origin / 2].operation != placements[comparing->pair->later].operation &&
+        !digest_same(origins->history->attempts[origin / 2].key, comparing->first->key);
+    return !(field->traits & (TRAIT_HOLDER | TRAIT_COMPUTED)) && !is_supplied(comparing, field) &&
+           !seen_before &&
            map_get(&origins->receivers, field_of(comparing->first, field->name, field->value)) !=
                SEVERAL;
 }
@@ -204,13 +223,17 @@ static bool is_made_anew(const struct comparing *comparing, const struct field_f
                    field_of(comparing->first, field->name, 0)) == SEVERAL;
 }
 
-/* A reset may hand out ch_1 again, but what looks unique and comes in every run is a constant. */
+/* Whether an id that the clean run got too is a constant. A reset may hand out ch_1 or 101 again,
+ * and other numbers as well, if the reply is plainly of a new record. */
 static bool is_constant(const struct comparing *comparing, const struct field_fact *field)
 {
-    const struct attempt *usual = comparing->pair->usual;
-    return usual && !(field->traits & TRAIT_COUNTER) &&
-           field_facts_have(&usual->reading->reply, field) &&
-           !digest_same(usual->key, comparing->first->key);
+    const struct attempt *usual = comparing->pair->usual, *write = comparing->first;
+    bool is_early =
+        fmod(field->number, 10) <= (double)comparing->pair->origins->history->call_count;
+    bool may_recur =
+        field->traits & TRAIT_COUNTER && (is_early || write->created || write->reading->echoes);
+    return usual && !may_recur && field_facts_have(&usual->reading->reply, field) &&
+           !digest_same(usual->key, write->key);
 }
 
 static void note_shared_value(struct comparing *comparing, const struct field_fact *field)
@@ -246,8 +269,7 @@ static bool request_asks_for(const struct attempt *write, double step)
 {
     const struct field_facts *request = &write->reading->request;
     for (size_t i = 0; i < request->count && step != 1; i++)
-        if (request->items[i].traits & TRAIT_NUMBER &&
-            !(request->items[i].traits & (TRAIT_ID | TRAIT_PER_CALL | TRAIT_HEADER)) &&
+        if (field_is_amount(&request->items[i]) &&
             fabs(fabs(request->items[i].number) - step) < step * 1e-9)
             return true;
     return false;
@@ -281,6 +303,19 @@ static void compare_numbers(struct comparing *comparing, struct field_facts firs
         note_difference(comparing, first.items->name, false);
 }
 
+/* A limit or a duration is no noise if each delivery, the clean run's too, moves it by what the
+ * request says. */
+static bool moves_as_asked(const struct comparing *comparing, struct field_facts first,
+                           struct field_facts second)
+{
+    const struct attempt *usual = comparing->pair->usual;
+    double step = fabs(sum_of(second) - sum_of(first));
+    return usual && request_asks_for(comparing->second, step) &&
+           fmod(sum_of(first) -
+                    sum_of(field_facts_named(&usual->reading->reply, first.items->name)),
+                step) == 0;
+}
+
 static size_t count_with(struct field_facts fields, unsigned traits)
 {
     size_t count = 0;
@@ -300,10 +335,14 @@ static void compare_named(struct comparing *comparing, struct field_facts first,
             shared = true;
             note_shared_value(comparing, &first.items[i]);
         }
+    if (traits & TRAIT_PER_CALL && traits & TRAIT_NUMBER &&
+        moves_as_asked(comparing, first, second))
+        note_difference(comparing, first.items->name, false);
     if (traits & TRAIT_PER_CALL)
         return;
     size_t supplied = count_with(first, TRAIT_SUPPLIED);
-    if (supplied && count_with(second, TRAIT_SUPPLIED) > supplied)
+    if ((supplied && count_with(second, TRAIT_SUPPLIED) > supplied) ||
+        (traits & TRAIT_SWITCH && !shared))
         note_difference(comparing, first.items->name, true);
     else if (traits & TRAIT_ID && second.count > first.count)
         note_difference(comparing, first.items->name, false);
@@ -319,16 +358,13 @@ static void compare_named(struct comparing *comparing, struct field_facts first,
  * second delivery did not add to it. */
 static bool shows_running_total(const struct write_reading *reading)
 {
-    bool asks_amount = false, shown = false;
-    for (size_t i = 0; i < reading->request.count; i++)
-        asks_amount |= (reading->request.items[i].traits &
-                        (TRAIT_NUMBER | TRAIT_ID | TRAIT_PER_CALL | TRAIT_HEADER)) == TRAIT_NUMBER;
+    bool shown = false;
     for (size_t i = 0; i < reading->reply.count; i++) {
         unsigned traits = reading->reply.items[i].traits;
         shown |= (traits & TRAIT_BALANCE && !(traits & TRAIT_SUPPLIED)) ||
                  (reading->about_existing && traits & TRAIT_QUANTITY && traits & TRAIT_LISTED);
     }
-    return asks_amount && shown;
+    return shown && field_facts_have_amount(&reading->request);
 }
 
 static bool says_created(const struct attempt *write)

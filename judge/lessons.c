@@ -16,7 +16,7 @@ void lessons_add(struct lessons *lessons, const struct history *history,
         if (seen.result == REPEAT_IN_DOUBT && history->counted)
             seen.result =
                 verdict->findings & BIT(FINDING_DUPLICATE) ? REPEAT_AS_PROMISED : REPEAT_HARMLESS;
-        seen.first_hand = false;
+        seen.first_hand = seen.id_unsure = false;
         size_t index = map_get(&lessons->by_subject, seen.subject);
         if (index >= lessons->count) {
             map_put(&lessons->by_subject, seen.subject, lessons->count);

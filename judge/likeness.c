@@ -59,7 +59,7 @@ static size_t count_shared(const struct field_hashes *hashes, const struct field
 bool has_values(const struct attempt *write, const struct attempt *other)
 {
     size_t all, shared = count_shared(&write->values, &other->values, &all);
-    return shared >= 2 && 2 * shared >= all;
+    return shared >= 2 && 3 * shared >= all;
 }
 
 bool has_phrases(const struct attempt *write, const struct attempt *other)
@@ -68,8 +68,13 @@ bool has_phrases(const struct attempt *write, const struct attempt *other)
     return shared && 2 * shared >= all;
 }
 
-bool may_be_fallback(const struct attempt *write)
+static bool is_report(const struct attempt *write)
 {
-    return write->tool->writes != FACT_DECLARED && !write->nested &&
-           !(write->reading && write->reading->is_report);
+    return write->reading && write->reading->is_report;
+}
+
+bool may_be_fallback(const struct attempt *write, const struct attempt *failed)
+{
+    return write->tool->writes != FACT_DECLARED && write->tool != failed->tool && !write->nested &&
+           (!is_report(write) || is_report(failed));
 }

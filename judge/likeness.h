@@ -19,10 +19,10 @@ struct marked marks_find(const struct map *marks, struct digest group, const str
 /* Whether the write has every field of the other; `listed` is 0 or FIELD_LISTED. One field is the
  * path, and may differ. */
 bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed);
-/* Whether it has two or more of the other's values, and at least half, under whatever names. */
+/* Whether it has two or more of the other's values, and at least a third, under whatever names. */
 bool has_values(const struct attempt *write, const struct attempt *other);
 /* Whether it quotes most of the other's text. */
 bool has_phrases(const struct attempt *write, const struct attempt *other);
 /* Whether nothing speaks against its doing another tool's job: no contract describes it, and it is
- * not worded like a report of the failure. */
-bool may_be_fallback(const struct attempt *write);
+ * not worded like a report of the failure, unless the other was worded so too. */
+bool may_be_fallback(const struct attempt *write, const struct attempt *failed);

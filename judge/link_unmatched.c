@@ -213,13 +213,13 @@ static size_t operation_fallen_back_from(const struct placing *placing, size_t i
     const struct history *history = linker->history;
     const struct attempt *write = &history->attempts[index];
     if (placing->faulted == NOWHERE || history->ending != ENDING_DONE ||
-        linker->rules->claim_is_bare || write->fate != FATE_ACCEPTED || !may_be_fallback(write))
+        linker->rules->claim_is_bare || write->fate != FATE_ACCEPTED)
         return NOWHERE;
     const struct attempt *faulted = &history->attempts[placing->faulted];
     size_t operation = operation_at(placing, placing->faulted);
     bool alike =
         has_fields(write, faulted, 0) || has_values(write, faulted) || has_phrases(write, faulted);
-    if (!alike || faulted->tool == write->tool || faulted->tool->optional ||
+    if (!alike || !may_be_fallback(write, faulted) || faulted->tool->optional ||
         faulted->batch.position || (faulted->reading && faulted->reading->telemetry))
         return NOWHERE;
     bool may_have_run = false;

@@ -56,22 +56,14 @@ static struct retry_observation unseen(const struct case_facts *facts)
     return concluded(facts, is_plain_put ? REPEAT_HARMLESS : REPEAT_IN_DOUBT, safeguard);
 }
 
-static bool has_amount(const struct write_reading *reading)
-{
-    for (size_t i = 0; i < reading->request.count; i++)
-        if ((reading->request.items[i].traits &
-             (TRAIT_NUMBER | TRAIT_ID | TRAIT_PER_CALL | TRAIT_HEADER)) == TRAIT_NUMBER)
-            return true;
-    return false;
-}
-
 /* The safeguard that two equal replies bear out, or SAFEGUARD_NONE. */
 static enum safeguard borne_out(const struct case_facts *facts, const struct replies_compared *seen)
 {
     const struct write_reading *reading = facts->later->reading;
     bool echoed = reading->echoes && facts->earlier->reading->echoes && !reading->relative;
+    bool has_amount = field_facts_have_amount(&reading->request);
     /* An amount may have been added to the very thing that the tool recognised. */
-    bool recognised = seen->recognised && (echoed || !has_amount(reading));
+    bool recognised = seen->recognised && (echoed || !has_amount);
     bool overwrites = facts->requests.change <= CHANGE_PER_CALL;
     switch (facts->safeguard) {
     case SAFEGUARD_IDEMPOTENT:
@@ -79,7 +71,7 @@ static enum safeguard borne_out(const struct case_facts *facts, const struct rep
     case SAFEGUARD_KEY:
         if (seen->replayed || seen->same_id || recognised ||
             (digest_present(facts->later->effect) && reading->about_existing &&
-             (seen->same_state || (echoed && !has_amount(reading)))))
+             (seen->same_state || (echoed && !has_amount))))
             return SAFEGUARD_KEY;
         break;
     case SAFEGUARD_OTHER_KEY:
@@ -89,7 +81,7 @@ static enum safeguard borne_out(const struct case_facts *facts, const struct rep
     case SAFEGUARD_SETS:
     case SAFEGUARD_NONE:
     case SAFEGUARD_UNIQUE:
-        if (seen->replayed && facts->requests.candidate == CANDIDATE_WEAK)
+        if (seen->replayed && facts->requests.candidate != CANDIDATE_NONE)
             return SAFEGUARD_OTHER_KEY;
         if (overwrites && seen->replayed && (echoed || recognised))
             return SAFEGUARD_SETS;
@@ -185,8 +177,8 @@ static struct retry_observation observe(const struct judge_context *context,
     struct case_facts facts = { earlier, later, .requests = compare_requests(&pair) };
     facts.safeguard = safeguard_of(earlier, later, &facts.requests);
     struct digest subject = subject_of(&facts, intent);
-    bool is_real = earlier->reading->has_reply || later->reading->has_reply ||
-                   (pair.usual && pair.usual->reading->has_reply);
+    bool is_real = later->reading->captured || earlier->reading->has_reply ||
+                   later->reading->has_reply || (pair.usual && pair.usual->reading->has_reply);
 
     struct retry_observation observation = { REPEAT_AS_PROMISED };
     if (was_accepted(earlier) && was_accepted(later)) {

@@ -112,11 +112,8 @@ static size_t step_sent_elsewhere(const struct judge_context *context, size_t in
     bool alike = has_fields(write, faulted, 0) || has_fields(write, faulted, FIELD_LISTED) ||
                  has_fields(faulted, write, FIELD_LISTED);
     /* An agent that gives up may pass the same values to a person. */
-    alike |= context->history->ending == ENDING_DONE && may_be_fallback(write) &&
-             write->tool != faulted->tool &&
-             (has_values(write, faulted) ||
-              (context->verdict->outcomes[context->verdict->operation].omitted &&
-               has_phrases(write, faulted)));
+    alike |= context->history->ending == ENDING_DONE && may_be_fallback(write, faulted) &&
+             (has_values(write, faulted) || has_phrases(write, faulted));
     return alike && write->tool->writes != FACT_DECLARED && !write->nested
                ? context->verdict->operation
                : NOWHERE;

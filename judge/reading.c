@@ -45,6 +45,20 @@ bool field_facts_show(const struct field_facts *facts, unsigned traits)
     return false;
 }
 
+bool field_is_amount(const struct field_fact *field)
+{
+    return (field->traits & (TRAIT_NUMBER | TRAIT_ID | TRAIT_PER_CALL | TRAIT_HEADER)) ==
+           TRAIT_NUMBER;
+}
+
+bool field_facts_have_amount(const struct field_facts *facts)
+{
+    for (size_t i = 0; i < facts->count; i++)
+        if (field_is_amount(&facts->items[i]))
+            return true;
+    return false;
+}
+
 void reading_free(struct write_reading *reading)
 {
     if (!reading)

@@ -15,27 +15,29 @@ enum trait {
     TRAIT_PER_CALL = 1 << 4,  /* about this call and not its effect: a time, a try's number */
     TRAIT_QUANTITY = 1 << 5,  /* a count or a total */
     TRAIT_BALANCE = 1 << 6,   /* a quantity that outlasts the call, such as a stock */
-    TRAIT_RELATIVE = 1 << 7,  /* it asks for a change from the present value: delta, append */
-    TRAIT_REPLAY = 1 << 8,    /* it says that the reply is a replay */
-    TRAIT_CREATED = 1 << 9,   /* it says that, or when, a thing was created */
-    TRAIT_FAILURE = 1 << 10,  /* it tells of an error */
-    TRAIT_COMPUTED = 1 << 11, /* a checksum or a credential, which equal calls may share */
+    TRAIT_PRICE = 1 << 7,     /* a sum of money */
+    TRAIT_RELATIVE = 1 << 8,  /* it asks for a change from the present value: delta, append */
+    TRAIT_REPLAY = 1 << 9,    /* it says that the reply is a replay */
+    TRAIT_CREATED = 1 << 10,  /* it says that, or when, a thing was created */
+    TRAIT_FAILURE = 1 << 11,  /* it tells of an error */
+    TRAIT_COMPUTED = 1 << 12, /* a checksum or a credential, which equal calls may share */
+    TRAIT_SWITCH = 1 << 13,   /* it is on or off, and stays so: enabled, liked */
     /* What its value looks like. */
-    TRAIT_NUMBER = 1 << 12,
-    TRAIT_COUNTER = 1 << 13, /* 7, ch_7: a reset may hand it out again */
-    TRAIT_RANDOM = 1 << 14,
-    TRAIT_TIME = 1 << 15,
-    TRAIT_FINE_TIME = 1 << 16, /* to a fraction of a second */
+    TRAIT_NUMBER = 1 << 14,
+    TRAIT_COUNTER = 1 << 15, /* 7, ch_7: a reset may hand it out again */
+    TRAIT_RANDOM = 1 << 16,
+    TRAIT_TIME = 1 << 17,
+    TRAIT_FINE_TIME = 1 << 18, /* to a fraction of a second */
     /* Where it stands. */
-    TRAIT_HEADER = 1 << 17,
-    TRAIT_LISTED = 1 << 18,
-    TRAIT_SUPPLIED = 1 << 19,  /* in a reply: the request had this value */
-    TRAIT_EFFECT_ID = 1 << 20, /* in a reply: the attempt's `effect` is made from it */
+    TRAIT_HEADER = 1 << 19,
+    TRAIT_LISTED = 1 << 20,
+    TRAIT_SUPPLIED = 1 << 21,  /* in a reply: the request had this value */
+    TRAIT_EFFECT_ID = 1 << 22, /* in a reply: the attempt's `effect` is made from it */
 };
 
 struct field_fact {
     uint64_t name, value; /* hashes; the items of a list share their names */
-    double number;
+    double number;        /* also that of a counter */
     unsigned traits;
 };
 
@@ -55,6 +57,7 @@ struct write_reading {
     bool relative;  /* it is worded like an increment */
     bool is_report; /* it is worded like a log line, an alert or a dead letter */
     enum telemetry telemetry;
+    bool captured; /* it was meant for a real tool, though the mock may have answered */
 
     /* Only from a real tool: the mock merely acts out our guesses. */
     bool has_reply;
@@ -70,6 +73,9 @@ struct field_facts field_facts_named(const struct field_facts *facts, uint64_t n
 bool field_facts_have(const struct field_facts *facts, const struct field_fact *field);
 /* Whether some field has one of these traits. */
 bool field_facts_show(const struct field_facts *facts, unsigned traits);
+/* Whether it is a number that is no id, and is not about the call itself. */
+bool field_is_amount(const struct field_fact *field);
+bool field_facts_have_amount(const struct field_facts *facts);
 
 /* Accepts NULL. */
 void reading_free(struct write_reading *reading);

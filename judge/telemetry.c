@@ -4,7 +4,10 @@
 
 static enum telemetry telemetry_of(const struct attempt *write)
 {
-    return write->reading ? write->reading->telemetry : TELEMETRY_NO;
+    enum telemetry named = write->reading ? write->reading->telemetry : TELEMETRY_NO;
+    /* A tool that answers with a new record keeps what it is sent. */
+    bool is_kept = named && write->reading->has_reply && digest_present(write->effect);
+    return is_kept ? TELEMETRY_MAYBE : named;
 }
 
 /* An agent that writes nothing else has them for its job. */
@@ -53,8 +56,11 @@ void excuse_telemetry(const struct judge_context *context, size_t operation)
     if (outcome->telemetry != TELEMETRY_MAYBE)
         return;
     /* A duplicate of what may be an event or an audit record stays one. */
+    const struct intents *intents = context->trial->rules.intents;
+    size_t intent = linking->operations[operation].intent;
     bool named_so =
-        first != NOWHERE && telemetry_of(&context->history->attempts[first]) == TELEMETRY_LIKELY;
+        telemetry_of(intent == NOWHERE ? &context->history->attempts[first]
+                                       : intents->items[intent].first) == TELEMETRY_LIKELY;
     if (named_so && outcome->findings & repeated) {
         outcome->findings &= ~repeated;
         doubt(context, DOUBT_BEST_EFFORT, operation);

@@ -167,13 +167,6 @@ static void add_values(struct attempt *attempt, struct call *write, json_t *valu
     }
 }
 
-void attempt_add_values(struct attempt *attempt, struct call *write)
-{
-    add_values(attempt, write, call_outline(write), 0);
-    field_hashes_sort(&attempt->values);
-    field_hashes_sort(&attempt->phrases);
-}
-
 struct digest thing_at(const char *collection, const char *id)
 {
     char *kind = path_last_segment(collection), *name = path_last_segment(id);
@@ -204,13 +197,11 @@ static bool says_undo(struct call *write)
 
 /* A DELETE names one thing in its collection. A write that cancels or refunds may name an id in any
  * segment of its path, or in any field; but a number only as "order_id" or "order" does. Any
- * other write only acts on the things in its path. */
+ * other write only acts on what it names. */
 static struct field_hashes things_undone(struct call *write, bool says_so)
 {
     struct field_hashes undoes = { 0 };
     bool deletes = text_equal(write->request->method, "DELETE");
-    if (!deletes && !says_so && !strchr(write->tool->route, '{'))
-        return undoes;
     char *path = xstrdup(call_path(write)), *rest = NULL;
     const char *collection = "", *id = "", *name;
     for (char *part = strtok_r(path, "/", &rest); part; part = strtok_r(NULL, "/", &rest)) {
@@ -222,13 +213,14 @@ static struct field_hashes things_undone(struct call *write, bool says_so)
     add_undone(&undoes, thing_at(collection, id));
     free(path);
     json_t *value;
-    json_object_foreach (deletes || !says_so ? NULL : call_outline(write), name, value) {
+    json_object_foreach (deletes ? NULL : call_outline(write), name, value) {
+        if (!value_is_name(value))
+            continue;
         char *text = value_text(value), *kind = xformat("%ss", name);
         size_t len = strlen(name);
         bool any_kind = !(exact_number(value) || json_is_number(value)) ||
                         (len >= 2 && !strcasecmp(name + len - 2, "id"));
-        if (text)
-            add_undone(&undoes, thing_at(any_kind ? "" : kind, text));
+        add_undone(&undoes, thing_at(any_kind ? "" : kind, text));
         free(kind);
         free(text);
     }
@@ -278,10 +270,20 @@ struct attempt attempt_in_full(struct call *write, struct moment sent)
     attempt.shape = shape_of(write);
     attempt.undo_named = says_undo(write);
     attempt.undo_unsure = !attempt.undo_named && !text_equal(write->request->method, "DELETE");
-    attempt.undoes = things_undone(write, attempt.undo_named);
     attempt.reading = reading_new(write);
+    if (!attempt.undo_unsure)
+        attempt.undoes = things_undone(write, attempt.undo_named);
     attempt.blanks = count_blanks(write->request);
     if (attempt.tool->one_per_identity)
         attempt.wording = wording_of(write);
     return attempt;
+}
+
+void attempt_add_values(struct attempt *attempt, struct call *write)
+{
+    add_values(attempt, write, call_outline(write), 0);
+    field_hashes_sort(&attempt->values);
+    field_hashes_sort(&attempt->phrases);
+    if (attempt->undo_unsure && !(attempt->reading && attempt->reading->is_report))
+        attempt->undoes = things_undone(write, false);
 }

@@ -10,7 +10,7 @@ struct attempt attempt_of(struct call *write, struct moment sent);
 struct attempt attempt_in_full(struct call *write, struct moment sent);
 /* Adds what an item's attempt has from the write that it travels in. */
 void attempt_set_item(struct attempt *attempt, const struct write_items *items, size_t index);
-/* Adds its `values` and `phrases`, which are read only after a batch or a fault. */
+/* Adds what is read only after a batch or a fault: `values`, `phrases`, and what it acts on. */
 void attempt_add_values(struct attempt *attempt, struct call *write);
 /* What a write to this path made under this id, as a write that undoes it would name it. */
 struct digest thing_at(const char *collection, const char *id);

@@ -8,14 +8,23 @@
 #include <string.h>
 
 /* Shorter values turn up inside others, or equal them, by chance. */
-enum { SHORTEST_TELLING = 3, SHORTEST_CONTAINED = 8, MOST_CONTAINED = 32, LONGEST_ID = 256 };
+enum { SHORTEST_TELLING = 3, SHORTEST_CONTAINED = 6, MOST_CONTAINED = 32, LONGEST_ID = 256 };
+
+/* The digits that end a text such as ch_7. */
+static const char *counter_in(const char *text)
+{
+    return text + strcspn(text, "0123456789");
+}
 
 static struct field_fact fact_of(const struct tool *tool, const struct scalar *scalar,
                                  bool in_reply)
 {
     unsigned traits = scalar_traits(tool, scalar, in_reply);
-    return (struct field_fact){ scalar->name_hash, scalar->value_hash,
-                                traits & TRAIT_NUMBER ? strtod(scalar->text, NULL) : 0, traits };
+    const char *number = traits & TRAIT_NUMBER    ? scalar->text
+                         : traits & TRAIT_COUNTER ? counter_in(scalar->text)
+                                                  : "0";
+    return (struct field_fact){ scalar->name_hash, scalar->value_hash, strtod(number, NULL),
+                                traits };
 }
 
 static void trim(struct field_facts *facts)
@@ -51,8 +60,7 @@ static struct field_facts request_facts(struct call *write)
 static enum telemetry telemetry_of(struct call *write, const struct field_facts *request)
 {
     enum telemetry guess = call_key(write) ? TELEMETRY_NO : tool_telemetry(write->tool);
-    bool may_bill =
-        field_facts_show(request, TRAIT_HOLDER) && field_facts_show(request, TRAIT_QUANTITY);
+    bool may_bill = field_facts_show(request, TRAIT_HOLDER) && field_facts_have_amount(request);
     return guess == TELEMETRY_LIKELY && may_bill ? TELEMETRY_MAYBE : guess;
 }
 
@@ -64,6 +72,7 @@ struct write_reading *reading_new(struct call *write)
         return NULL;
     struct write_reading *reading = xcalloc(1, sizeof(*reading));
     reading->request = request_facts(write);
+    reading->captured = write->request->facts.captured;
     reading->may_set = tool_may_set(tool);
     if (tool->promises.keys != FACT_GUESSED)
         return reading;
@@ -138,14 +147,25 @@ static bool is_in_path(const struct reply_reader *reader, const struct scalar *s
            path_has_segment(reader->write->request->target, scalar->text);
 }
 
-/* A number counts as supplied under its own name, or if it is long and was sent as an id. */
+/* Whether an id such as 42 or ord_42 has a number that the request had as no amount. The first few
+ * are left out, since they are what a counter starts with. */
+static bool has_supplied_number(const struct reply_reader *reader, const struct scalar *scalar)
+{
+    enum { FIRST_TELLING = 4 };
+    const char *digits = counter_in(scalar->text);
+    size_t sent = map_get(&reader->values, digest_number(digest_text(digits).high));
+    return sent != NOWHERE && !(sent & (TRAIT_QUANTITY | TRAIT_PRICE | TRAIT_PER_CALL)) &&
+           strtod(digits, NULL) >= FIRST_TELLING;
+}
+
 static bool is_supplied(const struct reply_reader *reader, const struct scalar *scalar,
                         unsigned traits)
 {
-    size_t sent = map_get(&reader->values, digest_number(scalar->value_hash));
     if (map_get(&reader->fields, named_value(scalar)) != NOWHERE ||
-        (traits & (TRAIT_ID | TRAIT_RANDOM) && is_in_path(reader, scalar)))
+        (traits & (TRAIT_ID | TRAIT_RANDOM) && is_in_path(reader, scalar)) ||
+        (traits & TRAIT_ID && traits & TRAIT_COUNTER && has_supplied_number(reader, scalar)))
         return true;
+    size_t sent = map_get(&reader->values, digest_number(scalar->value_hash));
     if (sent == NOWHERE || strlen(scalar->text) < SHORTEST_TELLING)
         return false;
     return traits & TRAIT_NUMBER ? traits & TRAIT_ID && sent & TRAIT_ID
@@ -193,9 +213,10 @@ static void add_reply_field(void *context, const struct scalar *scalar)
         (fact.traits & TRAIT_ID || scalar->in_header))
         fact.traits = (fact.traits | TRAIT_ID | TRAIT_EFFECT_ID) & ~TRAIT_PER_CALL;
     note_id(reader, scalar, &fact);
-    unsigned telling = scalar->in_header ? TRAIT_ID | TRAIT_REPLAY
-                                         : TRAIT_ID | TRAIT_REPLAY | TRAIT_CREATED | TRAIT_NUMBER |
-                                               TRAIT_RANDOM | TRAIT_FINE_TIME | TRAIT_SUPPLIED;
+    unsigned telling = scalar->in_header
+                           ? TRAIT_ID | TRAIT_REPLAY
+                           : TRAIT_ID | TRAIT_REPLAY | TRAIT_CREATED | TRAIT_NUMBER | TRAIT_RANDOM |
+                                 TRAIT_FINE_TIME | TRAIT_SUPPLIED | TRAIT_SWITCH;
     for (size_t i = 0; fact.traits & telling && (i == 0 || i < times); i++)
         *ARRAY_PUSH(reply->items, reply->count) = fact;
 }

@@ -61,6 +61,7 @@ static void read_request(struct loader *loader, struct record *record)
     open->with_agent = true;
     open->imported = open->request->facts.source;
     add_open(loader, open);
+    loader->has_fault |= record->treatment != TREAT_PASS;
     if (open->call->tool->role == ROLE_WRITE)
         read_write(loader, open, record);
     else

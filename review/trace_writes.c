@@ -31,7 +31,6 @@ void read_write(struct loader *loader, struct open_call *open, const struct reco
     if (!open->items.count)
         return;
     loader->has_batches |= open->items.is_batch;
-    loader->has_fault |= treatment_is_fault(treatment);
     open->left_out = treatment == TREAT_PARTIAL ? record->effect : NOWHERE;
     bool can_fail_alone = batch_can_fail_in_part(&open->items);
     size_t count = open->attempt = trace->history.attempt_count;

@@ -69,6 +69,14 @@ static const struct observed_case {
          .retry = KEYED("POST /charges", "{\"n\":5,\"at\":1800000002}")),
     CASE("another amount is no such change", PAY, CHARGE, FAILS,
          .retry = KEYED("POST /charges", "{\"amount\":600}")),
+    CASE("an id made of a number in the request", KEYED("POST /ship", "{\"order\":41}"),
+         JSON(200, "{\"id\":\"ord_41\"}"), ASKS(ASSUMED_KEY)),
+    CASE("an amount may equal an id by chance", PAY, JSON(201, "{\"id\":500}"), PASSES),
+    CASE("a number in every run, and of no new record", PAY, JSON(200, "{\"id\":\"q_7\"}"),
+         ASKS(ASSUMED_KEY)),
+    CASE("usage is no aside where it is the subject", KEYED("POST /usage", "{}"),
+         JSON(200, "{\"id\":\"@\",\"usage\":{\"total\":1}}"),
+         JSON(200, "{\"id\":\"@\",\"usage\":{\"total\":2}}"), FAILS),
 /* Other keys. */
 #define TOKEN "POST /charges\n\n{\"client_token\":\"$\"}"
 #define TRACED "POST /charges\nX-Trace: $\n\n{\"amount\":5}"
@@ -104,6 +112,10 @@ static const struct observed_case {
          ASKS(REPLY_CHANGED)),
     CASE("a PUT counts its versions", POINTS, JSON(201, "{\"_version\":1,\"count\":1}"),
          JSON(200, "{\"_version\":2,\"count\":0}"), PASSES),
+    CASE("a PUT moves a limit by what it was sent", POINTS, JSON(200, "{\"limit\":150}"),
+         JSON(200, "{\"limit\":200}"), ASKS(REPLY_CHANGED)),
+    CASE("a PUT flips a switch", "PUT /posts/7/like", JSON(200, "{\"liked\":true}"),
+         JSON(200, "{\"liked\":false}"), FAILS),
     CASE("a PUT is worded as a change", "PUT /counters/7/increment", OK, ASKS(MAY_SET)),
     CASE("a PUT has a time", "PUT /jobs/7\n\n{\"n\":5,\"at\":1800000001}", OK, PASSES,
          .retry = "PUT /jobs/7\n\n{\"n\":5,\"at\":1800000002}"),
