@@ -31,12 +31,11 @@ static void ask_of_safeguard(const struct part_source *source, size_t index)
     const struct asking asking = { source, false };
     const struct verdict *verdict = &source->judged->verdict;
     size_t retry = verdict->outcomes[index].possible_retry;
-    const struct retry_observation *seen =
-        retry == NOWHERE ? NULL : &verdict->linking.placements[retry].observed;
-    if (!seen || seen->result != REPEAT_IN_DOUBT) {
+    if (retry == NOWHERE || verdict->linking.placements[retry].observed.result != REPEAT_IN_DOUBT) {
         ask_key(asking, as_it_is(keyed_write(source, index)));
         return;
     }
+    const struct retry_observation *seen = &verdict->linking.placements[retry].observed;
     struct resent_write resent = { write_at(source, retry), NULL,
                                    seen->payload_changed ? seen->earlier : NOWHERE };
     if (seen->safeguard == SAFEGUARD_OTHER_KEY && !seen->reply_changed)
