@@ -28,7 +28,7 @@ void print_problem(const char *message)
 
 void print_json(FILE *file, const json_t *value)
 {
-    json_dumpf(value, file, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
+    json_dumpf(value, file, PRINTED_JSON);
     fputc('\n', file);
 }
 
@@ -70,7 +70,7 @@ static void render(FILE *file, enum format format, const struct outline *outline
         text_report(&terminal, outline);
         break;
     case FORMAT_JSON:
-        print_json_adopt(file, report_json(outline->result));
+        json_report(file, outline->result);
         break;
     case FORMAT_JUNIT:
         junit_report(file, outline);
@@ -109,7 +109,7 @@ bool result_save(const struct result *result, const char *folder, struct error *
     char *path = xformat("%s/" REPORT_FILE, folder);
     FILE *file = file_create(path, err);
     if (file)
-        print_json_adopt(file, report_json(result));
+        json_report(file, result);
     bool ok = file && file_finish(file, path, err);
     free(path);
     return ok;

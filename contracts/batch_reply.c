@@ -211,6 +211,7 @@ struct item_results item_results_of(const struct write_items *items, const struc
         *results.at = (struct item_result){ call_answer(items->write, reply),
                                             call_effect_id(items->write, reply) };
     reply_forget(items->write);
+    call_trim(items->write);
     return results;
 }
 

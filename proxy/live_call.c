@@ -22,7 +22,6 @@ void live_call_destroy(struct live_call *live)
     message_free(live->slow_reply);
     message_free(live->shortened);
     item_results_release(&live->results);
-    write_items_release(&live->items);
     call_free(live->call);
     live->transport->destroy(live);
     message_free(request);
@@ -212,6 +211,7 @@ static void tool_done(struct live_call *live)
 /* Frees the reply, which only TREAT_PARTIAL may lack. */
 static void take_reply(struct live_call *live, struct record event, struct message *reply)
 {
+    call_trim(live->call);
     bool partial = live->treatment == TREAT_PARTIAL;
     bool direct = (live->treatment == TREAT_PASS || partial) && live->agent_waits;
     struct message *plain = reply && live->treatment != TREAT_PASS ? message_inflated(reply) : NULL;

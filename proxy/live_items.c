@@ -9,10 +9,8 @@
 void live_items_offer(struct live_call *live, struct call *stored)
 {
     struct injector *injector = live->relay->injector;
-    struct write_items masked =
-        stored == live->call ? (struct write_items){ 0 } : write_items_of(stored);
-    live->items = write_items_of(live->call);
-    const struct write_items *items = stored == live->call ? &live->items : &masked;
+    const struct write_items *items = call_items(stored);
+    live->items = *call_items(live->call);
     /* A list that is redacted whole cannot be taken apart, and the judge will say so. */
     if (items->count && items->count == live->items.count) {
         struct attempt *attempts = xcalloc(items->count, sizeof(*attempts));
@@ -25,7 +23,6 @@ void live_items_offer(struct live_call *live, struct call *stored)
         live->treatment = injector_write(injector, &offered, &live->write);
         free(attempts);
     }
-    write_items_release(&masked);
     if (live->treatment != TREAT_PARTIAL)
         return;
     live->left_out = injector_left_out(injector, live->write);

@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The member of an episode that says whether it counts towards a total. */
 static const char *const flag_names[TOTAL_COUNT] = {
@@ -62,11 +63,14 @@ static json_t *operations_json(const struct part *part)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < part->operation_count; i++) {
-        const struct operation_count *operation = &part->operations[i];
-        json_array_append_new(list, json_pack("{s:s,s:o,s:I,s:I}", "tool", operation->tool, "nth",
-                                              number_or_null(operation->nth), "attempts",
-                                              (json_int_t)operation->attempts, "effects",
-                                              (json_int_t)operation->effects));
+        const struct operation_count *counts = &part->operations[i];
+        for (size_t j = 0; j <= counts->follower_count; j++) {
+            const struct operation_count *name = j ? &counts->followers[j - 1] : counts;
+            json_array_append_new(list, json_pack("{s:s,s:o,s:I,s:I}", "tool", name->tool, "nth",
+                                                  number_or_null(name->nth), "attempts",
+                                                  (json_int_t)counts->attempts, "effects",
+                                                  (json_int_t)counts->effects));
+        }
     }
     return list;
 }
@@ -296,9 +300,10 @@ static json_t *baseline_json(const struct result *result)
     return json_pack("{s:I,s:o}", "excused", (json_int_t)result->baseline.excused, "gone", list);
 }
 
-json_t *report_json(const struct result *result)
+/* All but the parts, which come last. */
+static json_t *head_json(const struct result *result)
 {
-    json_t *summary = json_object(), *parts = json_array();
+    json_t *summary = json_object();
     for (const enum total *total = result_totals(result); *total != TOTAL_COUNT; total++)
         set_count(summary, total_names[*total], result_total(result, *total));
     json_t *report = json_pack("{s:i,s:s,s:b,s:s,s:o,s:o,s:o,s:o}", "format", REPORT_FORMAT, "kind",
@@ -312,8 +317,43 @@ json_t *report_json(const struct result *result)
     if (result->baseline.applied)
         set(report, "baseline", baseline_json(result));
     (result_is_sweep(result) ? add_sweep : add_cases)(report, result);
+    return report;
+}
+
+static const char *parts_name(const struct result *result)
+{
+    return result_is_sweep(result) ? "episodes" : "cases";
+}
+
+json_t *report_json(const struct result *result)
+{
+    json_t *report = head_json(result), *parts = json_array();
     for (size_t i = 0; i < result->part_count; i++)
         json_array_append_new(parts, part_json(result, &result->parts[i]));
-    set(report, result_is_sweep(result) ? "episodes" : "cases", parts);
+    set(report, parts_name(result), parts);
     return report;
+}
+
+/* Takes the value. The caller frees the text. */
+static char *indented_new(json_t *value)
+{
+    char *text = allocated(json_dumps(value, PRINTED_JSON));
+    json_decref(value);
+    return text;
+}
+
+void json_report(FILE *file, const struct result *result)
+{
+    char *head = indented_new(head_json(result));
+    fwrite(head, 1, strlen(head) - strlen("\n}"), file);
+    fprintf(file, ",\n \"%s\": [", parts_name(result));
+    free(head);
+    for (size_t i = 0; i < result->part_count; i++) {
+        char *part = indented_new(part_json(result, &result->parts[i]));
+        char *deeper = text_replace(part, "\n", "\n  ");
+        fprintf(file, "%s\n  %s", i ? "," : "", deeper);
+        free(deeper);
+        free(part);
+    }
+    fputs(result->part_count ? "\n ]\n}\n" : "]\n}\n", file);
 }

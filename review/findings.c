@@ -63,11 +63,21 @@ const char *key_place(const struct part_source *source, size_t attempt)
     if (!tool->declared && text_equal(tool->method, MCP_METHOD) &&
         !digest_present(trace->history.attempts[attempt].key))
         return argument_place(source, (struct stored_write){ trace, attempt });
+    /* A batch is read once for all its items. */
+    struct result *result = source->result;
+    const struct write_call *sent = history_call(&trace->history, attempt);
+    struct digest batch = sent->count > 1
+                              ? digest_pair(digest_number(trace->id), digest_number(sent->record))
+                              : (struct digest){ 0 };
+    size_t known = map_get(&result->key_places, batch);
+    if (known != NOWHERE)
+        return json_string_value(json_array_get(result->kept, known));
     struct message *request = review_request_new(source->review, trace, attempt);
     if (!request)
         return "the tool's key field";
     struct call *call = call_new_as(tool, request);
-    const char *place = result_keep(source->result, call_key_place(call));
+    const char *place = result_keep(result, call_key_place(call));
+    map_put(&result->key_places, batch, map_get(&result->kept_texts, digest_text(place)));
     call_free(call);
     message_free(request);
     return place;

@@ -64,6 +64,7 @@ void result_free(struct result *result)
     free(result->rows);
     json_decref(result->kept);
     map_release(&result->kept_texts);
+    map_release(&result->key_places);
     free(result);
 }
 

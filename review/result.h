@@ -180,6 +180,10 @@ struct operation_count {
     const char *tool;
     size_t nth; /* among its tool's in the clean run; 0 if that lacks it */
     size_t attempts, effects;
+    /* An episode is mostly the clean run again, so one entry also stands for the operations that
+     * follow it there, as long as they come next and have its attempts and effects. */
+    const struct operation_count *followers;
+    size_t follower_count;
 };
 
 /* The operation that a part is about, and the first decision on it. */
@@ -361,6 +365,7 @@ struct result {
 
     json_t *kept; /* holds what the fields above point to */
     struct map kept_texts;
+    struct map key_places; /* a batch, to the place of that text in `kept` */
 };
 
 /* Adds each word of a result's `command` or `options` behind a space. */

@@ -24,6 +24,34 @@ static size_t attempts_of(const struct judged_trace *judged, size_t operation)
     return count;
 }
 
+/* The clean run's entry for an operation of an episode, if the result has it. */
+static const struct operation_count *clean_entry(const struct part_source *source,
+                                                 const struct operation *operation)
+{
+    const struct part *clean = &source->result->clean;
+    return source->judged->intents == &source->review->intents &&
+                   operation->intent < clean->operation_count
+               ? &clean->operations[operation->intent]
+               : NULL;
+}
+
+/* `original` is the clean run's entry for it, or NULL. */
+static void add_operation(struct part *part, struct operation_count operation,
+                          const struct operation_count *original)
+{
+    if (original && original->tool == operation.tool && original->nth == operation.nth) {
+        struct operation_count *last =
+            part->operation_count ? &part->operations[part->operation_count - 1] : NULL;
+        if (last && last->followers && last->followers + last->follower_count == original &&
+            last->attempts == operation.attempts && last->effects == operation.effects) {
+            last->follower_count++;
+            return;
+        }
+        operation.followers = original + 1;
+    }
+    *ARRAY_PUSH(part->operations, part->operation_count) = operation;
+}
+
 static void add_trace(struct part *part, const struct part_source *source)
 {
     const struct judged_trace *judged = source->judged;
@@ -36,10 +64,14 @@ static void add_trace(struct part *part, const struct part_source *source)
         size_t nth = !judged->intents ? operation_number(&counts, &judged->trace.history, operation)
                      : operation->intent == NOWHERE ? 0
                                                     : judged->intents->items[operation->intent].nth;
-        *ARRAY_PUSH(part->operations, part->operation_count) = (struct operation_count){
-            result_keep(source->result, operation->tool->name), nth, attempts_of(judged, i),
-            judged->verdict.outcomes[i].effects.count + judged->verdict.outcomes[i].effects.hollow
-        };
+        const struct effects *effects = &judged->verdict.outcomes[i].effects;
+        add_operation(
+            part,
+            (struct operation_count){ .tool = result_keep(source->result, operation->tool->name),
+                                      .nth = nth,
+                                      .attempts = attempts_of(judged, i),
+                                      .effects = effects->count + effects->hollow },
+            clean_entry(source, operation));
     }
     map_release(&counts);
     findings_add_trace(part, source);
