@@ -2,6 +2,7 @@
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
 #include "contracts/graphql.h"
+#include "contracts/listing.h"
 #include "contracts/mail.h"
 #include "contracts/route.h"
 #include "contracts/value.h"
@@ -38,7 +39,7 @@ void call_free(struct call *call)
     body_release(&cache->body);
     json_decref(cache->headers);
     json_decref(cache->fields);
-    json_decref(cache->reply);
+    reply_forget(call);
     json_decref(cache->reply_header);
     message_free(cache->inflated);
     free(cache->path);
@@ -49,6 +50,8 @@ void call_free(struct call *call)
 
 void reply_forget(struct call *call)
 {
+    listing_free(call->cache->listing);
+    call->cache->listing = NULL;
     json_decref(call->cache->reply);
     call->cache->reply = NULL;
     call->cache->reply_reader = NULL;

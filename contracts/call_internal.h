@@ -39,7 +39,9 @@ struct call_cache {
     struct write_items items;
 
     /* The last reply that was read: a lookup's is asked about once for each write. */
-    struct digest reply_digest;
+    uint64_t reply_serial;
+    size_t reply_len;
+    struct listing *listing; /* of that reply, or NULL */
     exact_reader *reply_reader;
     json_t *reply, *reply_header;
 };

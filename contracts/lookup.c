@@ -3,6 +3,7 @@
 
 #include "contracts/call_internal.h"
 #include "contracts/exact.h"
+#include "contracts/listing.h"
 #include "contracts/route.h"
 #include "contracts/template.h"
 #include "contracts/value.h"
@@ -14,10 +15,9 @@
 /* How to know a write's effect in a reply. */
 struct effect {
     const char *id_field;
-    json_t *ids;       /* the forms that its id may take; none if it gave no id */
-    json_t *fields;    /* the scalars of the write's body */
-    bool drop;         /* remove it from the lists that hold it */
-    json_t *main_list; /* the one list in which a bare id stands for an item */
+    json_t *ids;    /* the forms that its id may take; none if it gave no id */
+    json_t *fields; /* the scalars of the write's body */
+    bool drop;      /* remove it from the lists that hold it */
 };
 
 static const char *id_field_of(const struct tool *tool)
@@ -109,65 +109,60 @@ static bool shows_effect(const struct effect *effect, json_t *item, bool inside_
     return false;
 }
 
-static void lower_counts(json_t *holder, size_t dropped)
+/* The field of the write that the fewest entries have. */
+static const char *rarest_field(const struct effect *effect, struct listing *listing)
 {
-    static const char *const names[] = { "count", "total", "total_count", "totalCount" };
-    for (size_t i = 0; i < COUNT(names); i++) {
-        json_t *count = json_object_get(holder, names[i]);
-        if (json_integer_value(count) >= (json_int_t)dropped)
-            json_integer_set(count, json_integer_value(count) - (json_int_t)dropped);
+    const char *name, *rarest = NULL;
+    const size_t *found;
+    size_t fewest = SIZE_MAX;
+    json_t *value;
+    json_object_foreach (effect->fields, name, value) {
+        size_t count = listing_find(listing, name, value, &found);
+        rarest = count < fewest ? name : rarest;
+        fewest = count < fewest ? count : fewest;
     }
+    return rarest;
 }
 
-/* How often the list itself holds the effect. `holder` is what holds the list, or NULL. */
-static size_t search_list(const struct effect *effect, json_t *list, json_t *holder,
-                          bool inside_other)
+/* Whether an entry that has this value shows the effect. */
+static bool search_by(const struct effect *effect, struct listing *listing, const json_t *main_list,
+                      const char *name, const json_t *value)
 {
-    size_t found = 0;
-    for (size_t i = json_array_size(list); i--;) {
-        json_t *item = json_array_get(list, i);
-        if (!shows_effect(effect, item, inside_other) &&
-            !(list == effect->main_list && is_its_id(effect, item)))
+    const size_t *found;
+    bool shown = false;
+    for (size_t i = listing_find(listing, name, value, &found); i-- && (effect->drop || !shown);) {
+        const struct list_entry *entry = listing_entry(listing, found[i]);
+        json_t *item = json_array_get(entry->list, entry->index);
+        /* Only in the main list does a bare id stand for an item. */
+        if (!shows_effect(effect, item, entry->inside_other) &&
+            !(entry->list == main_list && is_its_id(effect, item)))
             continue;
-        found++;
+        shown = true;
         if (effect->drop)
-            json_array_remove(list, i);
+            listing_drop(listing, entry);
     }
-    if (found && effect->drop)
-        lower_counts(holder, found);
-    return found;
+    return shown;
 }
 
-/* How often the lists at any depth hold the effect. */
-static size_t search_lists(const struct effect *effect, json_t *value, json_t *holder,
-                           bool inside_other)
+/* Whether a list holds the effect, in the reply that the lookup read last. */
+static bool search_reply(const struct effect *effect, struct call *lookup, json_t *body)
 {
-    size_t found = search_list(effect, value, holder, inside_other);
-    for (size_t i = 0; i < json_array_size(value); i++)
-        found += search_lists(effect, json_array_get(value, i), NULL, inside_other);
-    const char *name;
-    json_t *member;
-    inside_other = inside_other || has_id(effect, value);
-    json_object_foreach (value, name, member)
-        found += search_lists(effect, member, value, inside_other);
-    return found;
-}
-
-static json_t *holder_of_list(json_t *body, const char *list)
-{
-    const char *dot = strrchr(list, '.');
-    char *name = xmemdup(list, dot ? (size_t)(dot - list) : 0);
-    json_t *holder = value_at(body, name);
-    free(name);
-    return holder;
-}
-
-static size_t search_reply(struct effect *effect, const struct tool *lookup, json_t *body)
-{
-    const char *list = lookup->list.name;
-    effect->main_list = list ? value_at(body, list) : body;
-    return list ? search_list(effect, effect->main_list, holder_of_list(body, list), false)
-                : search_lists(effect, body, NULL, false);
+    const char *list = lookup->tool->list.name;
+    struct listing **listing = &lookup->cache->listing;
+    if (!*listing || !text_equal(listing_id_field(*listing), effect->id_field)) {
+        if (*listing)
+            listing_close_gaps(*listing);
+        listing_free(*listing);
+        *listing = listing_new(body, list, effect->id_field);
+    }
+    const json_t *main_list = list ? value_at(body, list) : body;
+    const char *field = json_array_size(effect->ids) ? NULL : rarest_field(effect, *listing);
+    bool shown = field && search_by(effect, *listing, main_list, field,
+                                    json_object_get(effect->fields, field));
+    for (size_t i = 0; i < json_array_size(effect->ids); i++)
+        shown |= search_by(effect, *listing, main_list, effect->id_field,
+                           json_array_get(effect->ids, i));
+    return shown;
 }
 
 /* Whether it is a list, or wraps one. A thing with an id is a single thing, lists and all. */
@@ -212,8 +207,7 @@ static enum sight body_sight(struct call *lookup, json_t *body, struct effect *e
     const char *list = lookup->tool->list.name;
     if (ran && !json_array_size(effect->ids) && !json_object_size(effect->fields))
         return SIGHT_NOTHING;
-    if (ran &&
-        (search_reply(effect, lookup->tool, body) || (!list && shows_effect(effect, body, false))))
+    if (ran && (search_reply(effect, lookup, body) || (!list && shows_effect(effect, body, false))))
         return SIGHT_FOUND;
     bool listing = list ? json_is_array(value_at(body, list)) : is_listing(effect, body);
     return listing ? SIGHT_MISSING : SIGHT_NOTHING;
@@ -317,36 +311,63 @@ static struct message *hide_state(struct call *lookup, const struct message *rep
     return hidden;
 }
 
-static struct message *hide_item(struct call *lookup, const struct message *reply,
-                                 struct effect *effect)
+/* What stands for a reply that shows this effect, unless it is enough to drop it from a list. */
+static struct message *replacement_new(struct call *lookup, const struct message *reply,
+                                       const struct effect *effect, const char *effect_id)
 {
-    struct message *hidden = editable_copy(reply);
-    json_t *body = exact_parse(hidden->body.data, hidden->body.len);
-    bool is_whole = !lookup->tool->list.name && shows_effect(effect, body, false);
-    if (!is_whole && search_reply(effect, lookup->tool, body)) {
-        set_exact_body(hidden, body);
-    } else {
-        message_free(hidden);
-        hidden = is_whole ? not_found_new(lookup) : NULL;
-    }
-    json_decref(body);
-    return hidden;
+    if (lookup->tool->state.name)
+        return hide_state(lookup, reply, effect);
+    bool is_whole = fetches_location(lookup, effect_id) ||
+                    (!lookup->tool->list.name &&
+                     shows_effect(effect, reply_value(lookup, reply, exact_value), false));
+    return is_whole ? not_found_new(lookup) : NULL;
 }
 
-struct message *lookup_hide(struct call *lookup, const struct message *reply, struct call *write,
-                            const char *effect_id)
+enum hiding { HIDING_NEEDLESS, HIDING_FAILED, HIDING_DROPPED, HIDING_REPLACED };
+
+/* What is dropped goes from the value that the lookup has read, and not yet from the reply. */
+static enum hiding hide_one(struct call *lookup, struct message **reply, struct hidden_write hidden)
 {
-    const struct tool *tool = lookup->tool;
-    if (!tool->state.name && !effect_id)
-        return NULL;
-    if (!tool->state.name && fetches_location(lookup, effect_id))
-        return not_found_new(lookup);
-    struct effect effect = effect_of(write, effect_id);
+    bool by_state = lookup->tool->state.name;
+    enum sight sight = lookup_sight(lookup, *reply, hidden.write, true, hidden.effect_id);
+    if (sight != SIGHT_FOUND) {
+        /* With no id, or as a count or a page, the effect may be there unrecognised. */
+        bool unsure = (*reply)->status / 100 == 2 && !by_state &&
+                      (!hidden.effect_id ||
+                       (sight == SIGHT_NOTHING &&
+                        !json_object_get(reply_value(lookup, *reply, exact_value), "id")));
+        return unsure ? HIDING_FAILED : HIDING_NEEDLESS;
+    }
+    if (!by_state && !hidden.effect_id)
+        return HIDING_FAILED;
+    struct effect effect = effect_of(hidden.write, hidden.effect_id);
+    struct message *replacement = replacement_new(lookup, *reply, &effect, hidden.effect_id);
     effect.drop = true;
-    struct message *hidden =
-        tool->state.name ? hide_state(lookup, reply, &effect) : hide_item(lookup, reply, &effect);
+    if (replacement) {
+        message_free(*reply);
+        *reply = replacement;
+    } else {
+        search_reply(&effect, lookup, reply_value(lookup, *reply, exact_value));
+    }
     effect_release(&effect);
-    return hidden;
+    return replacement ? HIDING_REPLACED : HIDING_DROPPED;
+}
+
+bool lookup_hide(struct call *lookup, struct message **reply, const struct hidden_write *writes,
+                 size_t count)
+{
+    unsigned seen = 0;
+    for (size_t i = 0; i < count; i++)
+        seen |= BIT(hide_one(lookup, reply, writes[i]));
+    if (seen & BIT(HIDING_DROPPED) && !(seen & BIT(HIDING_REPLACED))) {
+        struct message *edited = editable_copy(*reply);
+        listing_close_gaps(lookup->cache->listing);
+        set_exact_body(edited, lookup->cache->reply);
+        message_free(*reply);
+        *reply = edited;
+    }
+    reply_forget(lookup);
+    return !(seen & BIT(HIDING_FAILED));
 }
 
 struct message *lookup_in_flight_new(struct call *lookup)

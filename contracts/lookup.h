@@ -12,11 +12,16 @@ bool lookup_matches(struct call *lookup, struct call *write);
 enum sight lookup_sight(struct call *lookup, const struct message *reply, struct call *write,
                         bool ran, const char *effect_id);
 
-/* The reply as it would be had the write not yet shown up: the effect dropped from the list that
- * holds it, a 404 where it is the whole reply, or the state that means "not executed". NULL when
- * that cannot be made. Call it only for a reply whose sight is SIGHT_FOUND. */
-struct message *lookup_hide(struct call *lookup, const struct message *reply, struct call *write,
-                            const char *effect_id);
+struct hidden_write {
+    struct call *write;
+    const char *effect_id; /* or NULL */
+};
+
+/* Replaces the reply by what it would be had the writes not yet shown up: their effects dropped
+ * from the lists that hold them, a 404 where one is the whole reply, or the state that means "not
+ * executed". False if one of them may still show. */
+bool lookup_hide(struct call *lookup, struct message **reply, const struct hidden_write *writes,
+                 size_t count);
 
 /* The reply that says "in flight", or NULL when the lookup has no way to say so. */
 struct message *lookup_in_flight_new(struct call *lookup);

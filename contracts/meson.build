@@ -15,6 +15,7 @@ sources = files(
   'host.c',
   'key.c',
   'key_names.c',
+  'listing.c',
   'load.c',
   'lookup.c',
   'lookup_match.c',

@@ -15,14 +15,15 @@
 json_t *reply_value(struct call *call, const struct message *reply, exact_reader *read)
 {
     struct call_cache *cache = call->cache;
-    struct digest digest = digest_of(buffer_text(&reply->body), reply->body.len);
-    if (!digest_same(digest, cache->reply_digest) || read != cache->reply_reader) {
+    if (reply->serial != cache->reply_serial || reply->body.len != cache->reply_len ||
+        read != cache->reply_reader) {
         struct message *inflated = message_inflated(reply);
         const struct buffer *body = inflated ? &inflated->body : &reply->body;
-        json_decref(cache->reply);
+        reply_forget(call);
         cache->reply = read(json_document(body->data, body->len));
         cache->reply_reader = read;
-        cache->reply_digest = digest;
+        cache->reply_serial = reply->serial;
+        cache->reply_len = reply->body.len;
         message_free(inflated);
     }
     return cache->reply;

@@ -1,6 +1,5 @@
 #include "proxy/relay_internal.h"
 
-#include "contracts/exact.h"
 #include "contracts/lookup.h"
 #include "contracts/model_faults.h"
 
@@ -141,48 +140,24 @@ static void show_symptom(struct live_call *live, const struct message *real)
     message_free(error);
 }
 
-static bool is_other_item(const struct message *reply)
-{
-    json_t *body = exact_parse(reply->body.data, reply->body.len);
-    bool has_id = json_object_get(body, "id");
-    json_decref(body);
-    return has_id;
-}
-
-/* Takes one effect out of a lookup's reply. False if it may still show there. */
-static bool hide_effect(struct call *lookup, struct message **reply, struct call *write,
-                        const char *effect_id)
-{
-    enum sight sight = lookup_sight(lookup, *reply, write, true, effect_id);
-    struct message *stale =
-        sight == SIGHT_FOUND ? lookup_hide(lookup, *reply, write, effect_id) : NULL;
-    if (stale) {
-        message_free(*reply);
-        *reply = stale;
-        return true;
-    }
-    /* With no id, or as a count or a page, the effect may be there unrecognised. */
-    bool unsure = (*reply)->status / 100 == 2 && !lookup->tool->state.name &&
-                  (!effect_id || (sight == SIGHT_NOTHING && !is_other_item(*reply)));
-    return sight != SIGHT_FOUND && !unsure;
-}
-
 /* Takes every faulted write's effects out of a lookup's reply, and frees that. */
 static void answer_stale(struct live_call *lookup, struct message *reply)
 {
     const struct relay *relay = lookup->relay;
-    enum view view = VIEW_REPLY;
+    struct hidden_write *writes = NULL;
+    size_t count = 0;
     for (size_t i = 0; i < relay->faulted_count; i++) {
         const struct live_call *write = relay->faulted[i];
         for (size_t item = 0; item < write->results.count; item++) {
             struct item_result result = write->results.at[item];
             struct call *call = write->items.at[item].call;
-            if (result.answer == ANSWER_SUCCESS && lookup_matches(lookup->call, call) &&
-                !hide_effect(lookup->call, &reply, call, result.effect_id))
-                view = VIEW_UNHIDDEN;
+            if (result.answer == ANSWER_SUCCESS && lookup_matches(lookup->call, call))
+                *ARRAY_PUSH(writes, count) = (struct hidden_write){ call, result.effect_id };
         }
     }
-    answer_instead(lookup, reply, view);
+    bool hidden = lookup_hide(lookup->call, &reply, writes, count);
+    free(writes);
+    answer_instead(lookup, reply, hidden ? VIEW_REPLY : VIEW_UNHIDDEN);
 }
 
 /* Sends a model's stream without its last event, and closes the connection. */

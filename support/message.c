@@ -18,6 +18,8 @@ struct string_block {
     char data[];
 };
 
+static uint64_t last_serial;
+
 struct message *request_new(const char *method, const char *target)
 {
     struct message *request = reply_new(0);
@@ -29,7 +31,7 @@ struct message *request_new(const char *method, const char *target)
 struct message *reply_new(int status)
 {
     struct message *reply = xmalloc(sizeof(*reply));
-    *reply = (struct message){ .status = status };
+    *reply = (struct message){ .status = status, .serial = ++last_serial };
     return reply;
 }
 
@@ -164,6 +166,7 @@ bool message_has_type(const struct message *message, const char *type)
 
 void message_set_body(struct message *message, const void *data, size_t len)
 {
+    message->serial = ++last_serial;
     buffer_clear(&message->body);
     buffer_add(&message->body, data, len);
 }

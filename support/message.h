@@ -22,6 +22,7 @@ struct message {
     struct buffer body;
     struct facts facts;
     struct string_block *strings;
+    uint64_t serial; /* no other message has it, and message_set_body gives a new one */
 };
 
 NEVER_NULL struct message *request_new(const char *method, const char *target);

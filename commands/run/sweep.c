@@ -264,12 +264,15 @@ static void on_task_ended(void *context, const char *fatal)
     struct sweep *sweep = task->sweep;
     struct judged_trace judged;
     struct error err;
+    /* What its mock holds goes before the trace is read. */
+    if (!fatal) {
+        episode_free(task->episode);
+        task->episode = NULL;
+    }
     if (fatal || !review_judge(sweep->review, &task->plan, &judged, &err)) {
         abandon(sweep, fatal ? fatal : err.message);
         return;
     }
-    episode_free(task->episode);
-    task->episode = NULL;
     sweep->running_count--;
     sweep->busy_workers[task->worker] = false;
     bool ok = true;

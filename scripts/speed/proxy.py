@@ -1,8 +1,9 @@
 """retrytrap serve beside nginx, haproxy and mitmproxy:  scripts/speed/proxy.py RETRYTRAP [PART...]
 
-Parts: peers, start, episode, growth, tls, mcp, stream (default: all). It reads Linux's /proc.
-Each proxy is one process pinned to one core; wrk and the nginx upstream share another. Rounds are
-interleaved in shuffled order and ratios are taken within a round, because machines are noisy.
+Parts: peers, unpinned, start, episode, growth, tls, mcp, stream (default: all). It reads Linux's
+/proc. Each proxy is one process, pinned to one core except in `unpinned`; wrk and the nginx upstream
+share another. Rounds are interleaved in shuffled order and ratios are taken within a round, because
+machines are noisy.
 """
 
 import contextlib
@@ -23,7 +24,7 @@ from pathlib import Path
 
 ROUNDS, SECONDS = int(os.environ.get("ROUNDS", 15)), 1
 CORES = sorted(os.sched_getaffinity(0))
-PROXY_CORE, LOAD_CORE = str(CORES[0]), str(CORES[-1])
+PROXY_CORE, LOAD_CORE, ALL_CORES = str(CORES[0]), str(CORES[-1]), ",".join(map(str, CORES))
 FILLER = "x" * 160
 
 # A 200-byte JSON body with a new idempotency key each time; or the same as an MCP tool call.
@@ -87,6 +88,7 @@ def free_port() -> int:
 class Proxy:
     process: "subprocess.Popen[bytes]"
     url: str
+    load_cores: str = LOAD_CORE
 
     def cpu(self) -> float:
         """Seconds on a processor so far."""
@@ -102,8 +104,8 @@ class Proxy:
         """The requests answered, and the microseconds of CPU for each."""
         script = [] if kind == "read" else ["-s", f"{kind}.lua"]
         before = self.cpu()
-        text = subprocess.run(["taskset", "-c", LOAD_CORE, "wrk", "-t1", "-c32", f"-d{seconds}s",
-                               *script, f"{self.url}/status"],
+        text = subprocess.run(["taskset", "-c", self.load_cores, "wrk", "-t1", "-c32",
+                               f"-d{seconds}s", *script, f"{self.url}/status"],
                               check=True, capture_output=True, text=True).stdout
         if "Non-2xx" in text:
             sys.exit(f"some requests failed:\n{text}")
@@ -123,8 +125,9 @@ class Bench:
         Path("mcp.lua").write_text(WRITE.replace("PATH", "/mcp").replace("BODY", MCP_BODY))
         with open("big", "wb") as big:
             big.truncate(1 << 30)
-        self.start(self.nginx(UPSTREAM.format(port=self.port, secure=self.secure, filler=FILLER,
-                                              folder=Path.cwd())), self.port, LOAD_CORE)
+        self.upstream = self.start(self.nginx(UPSTREAM.format(
+            port=self.port, secure=self.secure, filler=FILLER, folder=Path.cwd())), self.port,
+            LOAD_CORE)
 
     def nginx(self, rest: str) -> list[str]:
         name = f"nginx{free_port()}"
@@ -187,6 +190,15 @@ def peers(bench: Bench) -> None:
 
 def pair(bench: Bench, tls: bool = False) -> dict[str, Proxy]:
     return {name: bench.proxy(name, tls) for name in ("retrytrap", "nginx")}
+
+
+def unpinned(bench: Bench) -> None:
+    proxies = pair(bench)
+    for proxy in (bench.upstream, *proxies.values()):
+        os.sched_setaffinity(proxy.process.pid, CORES)
+        proxy.load_cores = ALL_CORES
+    compare("Plain reads, unpinned", "read", proxies)
+    compare("Recorded writes, unpinned", "write", proxies)
 
 
 def tls(bench: Bench) -> None:
@@ -282,7 +294,8 @@ def scratch_folder() -> Iterator[None]:
 
 
 def main(binary: str, *names: str) -> None:
-    parts = {part.__name__: part for part in (peers, start, episode, growth, tls, mcp, stream)}
+    parts = {part.__name__: part
+             for part in (peers, unpinned, start, episode, growth, tls, mcp, stream)}
     binary = str(Path(binary).resolve())
     for name in names or parts:
         with scratch_folder(), contextlib.ExitStack() as stack:

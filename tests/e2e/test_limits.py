@@ -96,6 +96,30 @@ def test_a_body_too_deep_or_wide_to_read_is_still_judged(trap, kind, start, part
         FINDINGS, *DUPLICATED)
 
 
+def test_a_large_body_is_held_only_a_few_times_over(trap):
+    def agent():
+        def write():
+            return call("POST", "/notes", {"items": [{"text": "x" * 1000, "n": [n, 1, 2, 3]}
+                                                     for n in range(10_000)]})
+        return not (write() or write())
+
+    trap.limit("-d 90000")
+    trap.run(agent, "--world", "commit").expect(FINDINGS, *DUPLICATED)
+
+
+def test_every_item_of_a_large_batch_is_sought_in_one_long_list(trap):
+    def agent():
+        def write():
+            return call("POST", "/notes", {"items": [{"n": n, "m": "x" * 99} for n in range(3000)]})
+        return not (write() or call("GET", "/notes").json or write())
+
+    contract = trap.contract("""
+        many: {http: POST /notes, batch: {items: body.items, results: reply.results}}
+        list: {http: GET /notes, looks_up: many}""")
+    run = trap.run(agent, *contract, "--world", "stale").expect(FINDINGS, *DUPLICATED)
+    assert run.effects == [3000, 6000]
+
+
 def test_a_reply_too_large_to_record(trap, upstream):
     upstream.routes["POST /notes"] = lambda handler: handler.reply(201, {"text": "x" * 64 * MIB})
     done = trap.command("run", "--upstream", upstream.url, "--", *trap.agent(gives_up))

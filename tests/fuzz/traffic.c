@@ -29,7 +29,9 @@ static void read_lookup(struct call *lookup, const struct message *reply, const 
     if (write->call->tool->role != ROLE_WRITE || !lookup_matches(lookup, write->call) ||
         lookup_sight(lookup, reply, write->call, true, write->effect_id) != SIGHT_FOUND)
         return;
-    message_free(lookup_hide(lookup, reply, write->call, write->effect_id));
+    struct message *stale = message_copy(reply);
+    lookup_hide(lookup, &stale, &(struct hidden_write){ write->call, write->effect_id }, 1);
+    message_free(stale);
     message_free(lookup_in_flight_new(lookup));
 }
 

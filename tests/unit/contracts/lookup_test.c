@@ -124,9 +124,10 @@ static const struct sight_case {
 static void check_hidden(const struct sight_case *row, struct call *lookup,
                          const struct message *reply, struct call *write)
 {
-    struct message *hidden = lookup_hide(lookup, reply, write, row->id);
-    if (!hidden) {
+    struct message *hidden = message_copy(reply);
+    if (!lookup_hide(lookup, &hidden, &(struct hidden_write){ write, row->id }, 1)) {
         assert_null(row->hidden);
+        message_free(hidden);
         return;
     }
     assert_text(hidden->status == 404 ? "404" : buffer_text(&hidden->body), row->hidden);
@@ -161,6 +162,24 @@ static void check_sight(void **state)
         if (row->sight == SIGHT_FOUND)
             check_hidden(row, lookup, reply, write);
     }
+    message_free(reply);
+    call_free_all(write);
+    call_free_all(lookup);
+    contracts_free(contracts);
+}
+
+static void several_effects_are_hidden_at_once(void **state)
+{
+    (void)state;
+    struct contracts *contracts = contracts_new();
+    struct call *write = call_from(contracts, plain), *lookup = call_from(contracts, "GET /x");
+    struct message *reply = message_from("200\n\n{\"total\":5,\"data\":[{\"id\":1},{\"id\":\"2\"},"
+                                         "{\"x\":{\"id\":3.0}},{\"id\":\"A\"},{\"id\":\"a\"}]}");
+    const struct hidden_write writes[] = {
+        { write, "3" }, { write, "1" }, { write, "1" }, { write, "a" }, { write, "9" }
+    };
+    assert_true(lookup_hide(lookup, &reply, writes, COUNT(writes)));
+    assert_text(reply->body.data, "{\"total\":2,\"data\":[{\"id\":\"2\"},{\"id\":\"A\"}]}");
     message_free(reply);
     call_free_all(write);
     call_free_all(lookup);
@@ -204,6 +223,7 @@ static void in_flight_is_said_in_the_tools_own_words(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(several_effects_are_hidden_at_once),
         cmocka_unit_test(a_write_that_never_ran_is_not_found_by_its_fields),
         cmocka_unit_test(in_flight_is_said_in_the_tools_own_words),
     };
