@@ -186,7 +186,6 @@ static void tool_done(struct live_call *live)
 /* Frees the reply, which only TREAT_PARTIAL may lack. */
 static void take_reply(struct live_call *live, struct record event, struct message *reply)
 {
-    call_trim(live->call);
     bool partial = live->treatment == TREAT_PARTIAL;
     bool direct = (live->treatment == TREAT_PASS || partial) && live->agent_waits;
     struct message *plain = reply && live->treatment != TREAT_PASS ? message_inflated(reply) : NULL;
@@ -197,16 +196,17 @@ static void take_reply(struct live_call *live, struct record event, struct messa
     reply = partial ? live_items_add_failure(live, reply) : allocated(reply);
     tool_done(live);
     relay_learn_ids(live, reply);
+    if (treatment_is_fault(live->treatment))
+        live->results = item_results_of(&live->items, reply);
+    call_trim(live->call);
     event.kind = RECORD_REPLY;
     event.message = reply;
     event.view = direct ? VIEW_REPLY : VIEW_NOTHING;
     record(live, event);
     if (direct && (live->mocked || partial))
         live->transport->answer(live, reply);
-    if (treatment_is_fault(live->treatment)) {
-        live->results = item_results_of(&live->items, reply);
+    if (treatment_is_fault(live->treatment))
         show_symptom(live, reply);
-    }
     if (live->treatment == TREAT_BREAK)
         cut_stream(live, reply);
     if (live->treatment == TREAT_HIDE)
