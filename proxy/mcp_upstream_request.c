@@ -43,6 +43,13 @@ static bool is_get(const struct upstream_request *upstream)
     return text_equal(upstream->request->method, "GET");
 }
 
+/* A stream that stays open for notifications, and that nobody waits for. */
+static bool only_listens(const struct upstream_request *upstream)
+{
+    return is_get(upstream) ||
+           text_equal(message_header(upstream->request, "Mcp-Method"), "subscriptions/listen");
+}
+
 static void upstream_request_free(struct upstream_request *upstream)
 {
     LIST_REMOVE(upstream, link);
@@ -336,8 +343,7 @@ static struct upstream_request *send_adopt(struct mcp_http *mcp, struct client_r
     if (call)
         call->upstream = upstream;
     LIST_INSERT_HEAD(&mcp->upstream_requests, upstream, link);
-    /* A GET is a stream that stays open, and that nobody waits for. */
-    if ((upstream->is_other = !call && !is_get(upstream)))
+    if ((upstream->is_other = !call && !only_listens(upstream)))
         relay_other_request(mcp->session.relay, true);
     /* Without this header a server may choose any coding (RFC 9110, section 12.5.3). */
     message_set_header(request, "Accept-Encoding", "identity");

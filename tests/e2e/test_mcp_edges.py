@@ -197,3 +197,26 @@ def test_a_late_write_that_needs_an_answer_from_a_gone_agent_is_unknown(stdio):
     run = stdio.run(partial(retries_once, keyed=True), "--world", "late", "--failures", "1",
                     quirks=["asks"], symptom="reset", counted=False)
     assert_mentions(run.expect(UNJUDGED).episodes[0]["unknown"], "asked the agent a question")
+
+
+def test_an_open_subscription_does_not_keep_the_clock_real(trap, upstream):
+    def agent():
+        listening = connect()
+        listening.request("POST", "/rpc", '{"jsonrpc": "2.0", "id": 1, "method": '
+                          '"subscriptions/listen"}', {"Mcp-Method": "subscriptions/listen"})
+        stream = listening.getresponse()
+        params = {"name": "create_note", "arguments": {"title": "a"}}
+        done = post("/rpc", {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params})
+        return not (done and stream.status == 200)
+
+    def listen(handler):
+        if b"subscriptions/listen" not in handler.received.body:
+            return respond(handler)
+        handler.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        return handler.chunk(b":\n\n")
+
+    options = list(serve(trap, upstream))
+    options[1] = upstream.url
+    respond, upstream.routes["POST /rpc"] = upstream.routes["POST /rpc"], listen
+    run = trap.check(agent, *options, "--faults", "slow", "--hold", "5s").expect(PASSED)
+    assert run.report["clock"]["skipped_ms"] > 0
