@@ -188,15 +188,21 @@ static size_t open_operation(struct linker *linker, struct digest content,
                : linker->linking.placements[top].operation;
 }
 
-/* Equal writes that are both meant, with a payload that differs from run to run: the first matched
- * no intent, and the clean run has a repeat next. */
+/* Equal writes that are both meant, with a payload or identity that differs from run to run: the
+ * first matched no intent, and the clean run has a repeat of that next. */
 static bool twin_is_due(const struct linker *linker, struct digest content,
                         const struct attempt *write)
 {
     size_t first = map_get(&linker->by_content, content);
     size_t next = stacks_peek(&linker->unguessed, write->tool->group);
-    return first != NOWHERE && linker->linking.operations[first].intent == NOWHERE &&
-           next != NOWHERE && !linker->made[next] && linker->rules->intents->items[next].repeats;
+    if (first == NOWHERE || linker->linking.operations[first].intent != NOWHERE ||
+        next == NOWHERE || linker->made[next])
+        return false;
+    const struct intent *intents = linker->rules->intents->items;
+    size_t guess = linker->guesses[first];
+    bool rewrites = guess != NOWHERE && digest_equal(content, write->identity) &&
+                    digest_same(intents[guess].first->identity, intents[next].first->identity);
+    return intents[next].repeats || rewrites;
 }
 
 static struct digest scoped_payload(const struct attempt *write)

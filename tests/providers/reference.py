@@ -9,10 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-case = sys.argv[1]
-# Two writes to one file are told apart by the clean run's, which takes the same path in each run.
-folder = Path.cwd() if case == "steps" else Path(os.environ["RETRYTRAP_SCRATCH"])
+folder = Path(os.environ["RETRYTRAP_SCRATCH"])
 file = folder / "file"
+case = sys.argv[1]
 package = "server-memory" if case in ("entity", "more", "same", "observation") else "server-filesystem"
 script = Path(__file__).parent / "node_modules/@modelcontextprotocol" / package / "dist/index.js"
 server = subprocess.Popen(["retrytrap", "mcp", "--", "node", *(sys.argv[2:] or [script]), folder],

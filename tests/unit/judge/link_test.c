@@ -52,6 +52,8 @@ static const struct link_case episodes[] = {
     ROW("3: nor a steady write", "c; x; c", "#0 0 2:payload | #1 1 | #2", .clean = "c; a; a"),
     ROW("4: by position", "x; y", "#0 0 | #1 1", .clean = "a; b"),
     ROW("4: only intents that no later write matches", "x; a", "#1 0 | #0 1", .clean = "a; b"),
+    ROW("3: one identity written twice, and new in each run", "x id=2 lost; x id=2; y id=2",
+        "#0 0 1:identity | #1 2", .clean = "a id=1; b id=1"),
     ROW("4: on an alternative tool", "x on=twin", "#0 0", .clean = "a on=plain"),
     ROW("4: not on an unrelated tool", "x on=plain", "0 | #0", .clean = "a"),
     ROW("4: one too many is a retry", "x lost; y; z", "#0 0 1:inferred | #1 2", .clean = "a; b"),
