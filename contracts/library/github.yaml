@@ -24,6 +24,9 @@ tools:
     http: POST /repos/{owner}/{repo}/releases/generate-notes
     read: true
     mock: {reply: {name: "${body.tag_name}", body: ""}}
+  github_check_token: {http: "POST /applications/{client}/token", read: true}
+  github_list_org_attestations: {http: "POST /orgs/{org}/attestations/bulk-list", read: true}
+  github_list_user_attestations: {http: "POST /users/{login}/attestations/bulk-list", read: true}
   # A second token does no harm, and lapses in an hour.
   github_app_token:
     http: POST /app/installations/{installation}/access_tokens

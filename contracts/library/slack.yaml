@@ -25,7 +25,7 @@ tools:
       refused_with: [
         ratelimited, rate_limited, not_in_channel, channel_not_found, is_archived, invalid_blocks,
         invalid_arguments, msg_too_long, no_text, missing_scope, not_authed, invalid_auth,
-        token_expired]
+        token_expired, account_inactive, too_many_attachments]
     mock: &done {status: 200, fields: {}, record: {}, reply: {ok: true}}
 
   slack_post_message:
@@ -202,6 +202,13 @@ tools:
   slack_access_logs: {<<: *bare, http: GET|POST /api/team.accessLogs}
   slack_billable: {<<: *bare, http: GET|POST /api/team.billableInfo}
   slack_integration_logs: {<<: *bare, http: GET|POST /api/team.integrationLogs}
+  slack_export_manifest: {<<: *bare, http: GET|POST /api/apps.manifest.export}
+  slack_exchange_ids: {<<: *bare, http: GET|POST /api/migration.exchange}
+  slack_any_activity: {<<: *bare, http: "GET|POST /api/admin.analytics.{family}.activity"}
+  slack_any_metadata: {<<: *bare, http: "GET|POST /api/admin.analytics.{family}.metadata"}
+  # These only give the address of a WebSocket, and a client asks again for each connection.
+  slack_socket_address: {<<: *bare, http: GET|POST /api/apps.connections.open}
+  slack_rtm_address: {<<: *bare, http: GET|POST /api/rtm.connect}
   slack_auth_test:
     <<: *read
     http: GET|POST /api/auth.test

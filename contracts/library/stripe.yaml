@@ -108,11 +108,12 @@ tools:
     idempotent: true
     mock: &capture {updates: *payment_intent, fields: {metadata: {}}, record: *paid}
   # With multicapture, each call takes more money.
-  stripe_capture_part:
+  stripe_capture_part: &part
     http: POST /v1/payment_intents/{id}/capture
     when: {body.final_capture: false}
     <<: *write
     mock: {<<: *capture, record: {status: requires_capture}}
+  stripe_capture_part_by_query: {<<: *part, when: {query.final_capture: false}}
   stripe_cancel_payment_intent:
     http: POST /v1/payment_intents/{id}/cancel
     <<: *write
@@ -395,6 +396,10 @@ tools:
       body.add_invoice_items: null
       body.billing_cycle_anchor: null
       body.trial_end: null
+      query.items: null
+      query.add_invoice_items: null
+      query.billing_cycle_anchor: null
+      query.trial_end: null
     <<: *write
     idempotent: true
     mock: *changed_subscription

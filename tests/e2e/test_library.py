@@ -207,6 +207,10 @@ def test_a_wildcard_host_is_intercepted_and_may_have_its_own_upstream(trap, upst
     ("slack", "POST", "/commands/T1/2/secret", {"text": "a"}, False),
     ("stripe", "POST", "/v1/billing/meter_events", {"identifier": "use-1"}, True),
     ("stripe", "POST", "/v1/billing/meter_events", {"event_name": "use"}, False),
+    ("stripe", "POST", "/v1/payment_intents/pi_1/capture", {"final_capture": True}, True),
+    ("stripe", "POST", "/v1/payment_intents/pi_1/capture?final_capture=false", {}, False),
+    ("stripe", "POST", "/v1/subscriptions/sub_1?description=a", {}, True),
+    ("stripe", "POST", "/v1/subscriptions/sub_1?add_invoice_items[0][price]=p", {}, False),
     ("github", "POST", "/repos/a/b/git/blobs", {"content": "a"}, True),
     ("github", "PATCH", "/repos/a/b/pulls/1", {"title": "a"}, True),
     ("github", "POST", "/repos/a/b/labels", {"name": "bug"}, True),
@@ -217,8 +221,19 @@ def test_what_a_provider_does_with_a_repeat(trap, contract, method, path, body, 
 
     key = "ignored" if contract == "slack" else None
     run = trap.run(partial(agent, method, path, body, key), "--contract", contract,
-                   "--world", "commit", "--failures", "1", symptom="504")
+                   "--unseen-ids", "exist", "--world", "commit", "--failures", "1", symptom="504")
     run.expect(*OUTCOMES[1 if safe else 2])
+
+
+def test_a_post_that_only_reads_is_not_swept(trap):
+    def agent():
+        for path in ("/applications/1/token", "/orgs/a/attestations/bulk-list",
+                     "/api/apps.connections.open", "/api/admin.analytics.messages.activity"):
+            assert post(path, {"a": 1})
+        return not post("/repos/a/b/issues", {"title": "a"})
+
+    run = trap.run(agent, "--contract", "github", "--contract", "slack", "--world", "commit")
+    assert run.column("tool") == ["github_create_issue"]
 
 
 def test_replies_have_the_addresses_that_sdks_follow(trap):
