@@ -71,6 +71,22 @@ static void read_address(struct stopped_call *call, uint64_t from, socklen_t len
     }
 }
 
+/* A signal of our own may interrupt any request, and the stopped thread would wait for ever. */
+static int ask_kernel(const struct stopped_call *call, unsigned long request, void *argument)
+{
+    int result;
+    do
+        result = ioctl(call->listener, request, argument);
+    while (result < 0 && errno == EINTR);
+    return result;
+}
+
+static bool still_waits(const struct stopped_call *call)
+{
+    uint64_t id = call->id;
+    return ask_kernel(call, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
+}
+
 bool stopped_call_take(int listener, struct stopped_call *call)
 {
     struct seccomp_notif stopped = { 0 };
@@ -87,7 +103,8 @@ bool stopped_call_take(int listener, struct stopped_call *call)
         read_address(call, stopped.data.args[address], (socklen_t)stopped.data.args[address + 1]);
     else
         call->kind = STOPPED_32_BIT;
-    return true;
+    /* If it has been interrupted, its memory may hold something else (seccomp_unotify(2)). */
+    return still_waits(call);
 }
 
 static struct buffer proc_file(const struct stopped_call *call, const char *name)
@@ -142,7 +159,7 @@ char *stopped_call_program(const struct stopped_call *call)
 static void answer(const struct stopped_call *call, int code, uint32_t flags)
 {
     struct seccomp_notif_resp response = { .id = call->id, .error = -code, .flags = flags };
-    ioctl(call->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    ask_kernel(call, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 void stopped_call_allow(const struct stopped_call *call)
@@ -158,13 +175,11 @@ void stopped_call_fail(const struct stopped_call *call, int code)
 /* A descriptor of ours for the process's own socket, or -1. */
 static int borrow_socket(const struct stopped_call *call)
 {
-    uint64_t id = call->id;
     int process = (int)syscall(SYS_pidfd_open, proc_number(call, "status", "\nTgid:", 10), 0);
     if (process < 0)
         return -1;
     /* While the call waits, its process id cannot have been given to another. */
-    bool waits = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
-    int fd = waits ? (int)syscall(SYS_pidfd_getfd, process, call->socket, 0) : -1;
+    int fd = still_waits(call) ? (int)syscall(SYS_pidfd_getfd, process, call->socket, 0) : -1;
     close(process);
     return fd;
 }
@@ -202,11 +217,7 @@ static int replace_socket(const struct stopped_call *call, int fd)
                                            .newfd_flags = (uint32_t)(flags & O_CLOEXEC) };
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     fcntl(fd, F_SETFL, flags & O_NONBLOCK);
-    int result;
-    do
-        result = ioctl(call->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-    while (result < 0 && errno == EINTR);
-    return result < 0 ? errno : 0;
+    return ask_kernel(call, SECCOMP_IOCTL_NOTIF_ADDFD, &request) < 0 ? errno : 0;
 }
 
 static int own_port(int fd)

@@ -12,7 +12,8 @@ from pathlib import Path
 folder = Path(os.environ["RETRYTRAP_SCRATCH"])
 file = folder / "file"
 case = sys.argv[1]
-package = "server-memory" if case in ("entity", "more", "same", "observation") else "server-filesystem"
+is_memory = case in ("entity", "more", "same", "observation")
+package = "server-memory" if is_memory else "server-filesystem"
 script = Path(__file__).parent / "node_modules/@modelcontextprotocol" / package / "dist/index.js"
 server = subprocess.Popen(["retrytrap", "mcp", "--", "node", *(sys.argv[2:] or [script]), folder],
                           env=os.environ | {"MEMORY_FILE_PATH": str(file)}, text=True,
@@ -61,7 +62,7 @@ STEPS = {
     "observation": lambda word: call(
         "add_observations", observations=[{"entityName": "Ada", "contents": [f"{word} tea"]}]),
 }
-file.write_text(json.dumps(entity("Ada") | {"type": "entity"}) if "memory" in package else "#\n")
+file.write_text(json.dumps(entity("Ada") | {"type": "entity"}) if is_memory else "#\n")
 ask("initialize", protocolVersion="2025-06-18", capabilities={},
     clientInfo={"name": "test", "version": "1"})
 done = any(STEPS[case](word) for word in ("likes", "enjoys"))
