@@ -98,10 +98,12 @@ static struct retry_observation from_replies(const struct case_facts *facts,
     struct retry_observation observation = unseen(facts);
     enum safeguard shown = borne_out(facts, seen);
     bool guessed = facts->later->tool->keys == FACT_GUESSED;
+    bool id_unsure = seen->changed || (!seen->same_id && !seen->replayed);
     if (seen->second_effect)
         return (struct retry_observation){ REPEAT_RAN_AGAIN, .field = seen->field };
     if (!guessed || facts->requests.change == CHANGE_CONTENT)
-        return concluded(facts, REPEAT_AS_PROMISED, SAFEGUARD_NONE);
+        return (struct retry_observation){ REPEAT_AS_PROMISED, .id_unsure = id_unsure,
+                                           .payload_changed = observation.payload_changed };
     if (shown != SAFEGUARD_NONE)
         observation = concluded(facts, REPEAT_HARMLESS, shown);
     else if (facts->safeguard == SAFEGUARD_NONE && facts->requests.change <= CHANGE_PER_CALL &&
@@ -114,7 +116,7 @@ static struct retry_observation from_replies(const struct case_facts *facts,
     if (seen->disturbed && observation.result == REPEAT_HARMLESS && !is_permitted_anyway(facts))
         observation.result = REPEAT_IN_DOUBT;
     observation.reply_changed = seen->changed;
-    observation.id_unsure = !seen->same_id && !seen->replayed;
+    observation.id_unsure = id_unsure;
     return observation;
 }
 

@@ -349,7 +349,8 @@ json_t *questions_json(const struct result *result)
 {
     struct question_texts texts = question_texts_of(result);
     json_t *list = json_array();
-    for (const struct question_text *text = texts.items; text < texts.items + texts.count; text++) {
+    for (size_t at = 0; at < texts.count; at++) {
+        const struct question_text *text = &texts.items[at];
         json_t *answers = json_array();
         for (size_t i = 0; i < text->answer_count; i++)
             json_array_append_new(answers, answer_json(&text->answers[i]));

@@ -68,7 +68,7 @@ struct write_reading *reading_new(struct call *write)
 {
     const struct tool *tool = write->tool;
     if (tool->effect_id.name || tool->batch_peer || tool->batch.items.name ||
-        (tool->declared && (tool->promises.idempotent || tool->promises.keys == FACT_ABSENT)))
+        (tool->declared && tool->promises.idempotent))
         return NULL;
     struct write_reading *reading = xcalloc(1, sizeof(*reading));
     reading->request = request_facts(write);

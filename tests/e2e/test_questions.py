@@ -14,8 +14,8 @@ from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blind
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
 from e2e.test_detect import call as entry, har
-from e2e.test_observed import (Service, cart, keeps_a_field, keyed_by_token, pays_then_posts,
-                               repeats, says_nothing, shop, stamps_each_try)
+from e2e.test_observed import (Service, cart, echoes_the_id, keeps_a_field, keyed_by_token,
+                               pays_then_posts, repeats, says_nothing, shop, stamps_each_try)
 from e2e.test_varying import REFUSAL, follows_its_model, serve_model
 
 COMMIT = "--world", "commit"
@@ -137,6 +137,15 @@ def test_a_fallback_to_another_tool(trap, upstream, tools):
         ("yes", set(DUPLICATED)), ("no", "pass")]
 
 
+def moves_a_number(honours_keys):
+    def answer(service, request):
+        service.once(request.headers["Idempotency-Key"] if honours_keys else None)
+        service.things["calls"] = service.things.get("calls", 10) + 1
+        return 200, {"id": service.things.setdefault("id", new_key()),
+                     "position": service.things["calls"]}
+    return answer
+
+
 def adds_silently(service, request):
     service.count()
     return 200, {}
@@ -149,6 +158,9 @@ PATCHES = partial(repeats, "PATCH", "/tickets/7", {"state": "closed"})
     (partial(keeps_a_field, "client_token"), says_nothing, "key_honoured", "yes", "pass"),
     (partial(keeps_a_field, "client_token"), adds_silently, "key_honoured", "no", set(DUPLICATED)),
     (stamps_each_try, says_nothing, "key_honoured", "yes", "pass"),
+    (partial(keeps_a_field, "ref", True), echoes_the_id, "key_honoured", "no", set(DUPLICATED)),
+    (keeps_its_key, moves_a_number(True), "key_honoured", "yes", "pass"),
+    (keeps_its_key, moves_a_number(False), "key_honoured", "no", set(DUPLICATED)),
     (PATCHES, says_nothing, "safe_to_repeat", "yes", "pass"),
     (PATCHES, adds_silently, "safe_to_repeat", "no", set(DUPLICATED))])
 def test_a_safeguard_that_no_reply_bears_out(trap, upstream, agent, service, code, answer, outcome):
