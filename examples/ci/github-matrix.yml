@@ -17,6 +17,7 @@ jobs:
       # Install your agent's packages here.
       - uses: OWNER/retrytrap@REF
         with:
+          command: check
           shard: ${{ matrix.shard }}/3
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -11,6 +11,8 @@ jobs:
       - uses: actions/checkout@v4
       # Install your agent's packages here.
       - uses: OWNER/retrytrap@REF
+        with:
+          command: check
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

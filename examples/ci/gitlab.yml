@@ -4,7 +4,7 @@ retrytrap-shard:
   image: $AGENT_IMAGE
   parallel: 3
   script:
-    - retrytrap run --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "shards/$CI_NODE_INDEX"
+    - retrytrap check --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --out "shards/$CI_NODE_INDEX"
   artifacts:
     when: always
     paths: [shards/]

@@ -30,7 +30,7 @@ spec:
             - -c
             - |
               shard=$((JOB_COMPLETION_INDEX + 1)) out=$(mktemp -d) status=0
-              retrytrap run --shard "$shard/3" --out "$out/$shard" || status=$?
+              retrytrap check --shard "$shard/3" --out "$out/$shard" || status=$?
               mkdir -p "/results/$JOB_UID" && cp -R "$out/$shard" "/results/$JOB_UID" || exit 2
               exit "$status"
           volumeMounts:

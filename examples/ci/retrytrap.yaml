@@ -1,4 +1,4 @@
-# Plain `retrytrap run` in this folder sweeps both agents. See docs/ci.md.
+# Plain `retrytrap check` in this folder sweeps both agents. See docs/ci.md.
 retrytrap: 1
 
 options:

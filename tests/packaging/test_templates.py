@@ -74,7 +74,7 @@ def test_the_indexed_job(repository):
 
 
 def test_the_example_project_passes(trap):
-    done = trap.command("run", "--project", EXAMPLES / "ci/retrytrap.yaml", "--out", "out",
+    done = trap.command("check", "--project", EXAMPLES / "ci/retrytrap.yaml", "--out", "out",
                         "--symptom", "reset", "--world", "commit", "--failures", "1")
     assert done.returncode == PASSED, done.stdout + done.stderr
 
