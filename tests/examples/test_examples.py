@@ -7,8 +7,7 @@ import pytest
 from e2e.harness import FINDINGS, PASSED, PROJECT
 
 EXAMPLES = PROJECT / "examples"
-COMMANDS = re.findall(r"^build/retrytrap ((?:run|check --restarts) -- \S+) (\S+)$",
-                      (EXAMPLES / "README.md").read_text(), re.M)
+COMMANDS = re.findall(r"^retrytrap (check .*) (\S+)$", (EXAMPLES / "README.md").read_text(), re.M)
 
 
 def test_the_readme_has_every_twin():
