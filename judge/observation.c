@@ -87,8 +87,11 @@ static enum safeguard borne_out(const struct case_facts *facts, const struct rep
             return SAFEGUARD_SETS;
         break;
     }
-    return overwrites && reading->may_set && echoed && reading->about_existing ? SAFEGUARD_SETS
-                                                                               : SAFEGUARD_NONE;
+    /* A sum of money in the reply may be the sum that was added, and not the sum that is there. */
+    bool shows_values = echoed && !field_facts_show(&reading->request, TRAIT_PRICE);
+    return overwrites && reading->may_set && shows_values && reading->about_existing
+               ? SAFEGUARD_SETS
+               : SAFEGUARD_NONE;
 }
 
 /* The tool accepted both. */

@@ -52,7 +52,7 @@ def test_the_report_names_the_item_and_the_fix(trap):
     run = trap.run(partial(sender, resends="none"), *contract(trap), symptom="partial")
     [finding] = run.episodes[1]["findings"]
     assert_mentions(finding["saw"], "item 3 of many", "listed as failed")
-    assert_mentions(finding["fix"], "each item's result")
+    assert_mentions(finding["fix"], "look in reply.results for failed items")
 
 
 def test_an_item_that_keeps_failing_must_not_be_claimed(trap, upstream):

@@ -78,6 +78,11 @@ def echoes_the_id(service, request):
     return 201, {"id": request.fields["ref"]}
 
 
+def adds_and_echoes(service, request):
+    service.count()
+    return 200, {"id": request.path.rpartition("/")[2], **request.fields}
+
+
 def adds_points(service, request):
     return 200, {"balance": 100 + request.fields["points"] * service.count()}
 
@@ -206,6 +211,8 @@ CASES = [
          says=["body.client_token"]),
     case("patch-unseen", partial(repeats, "PATCH", "/tickets/7", {"state": "closed"}), says_nothing,
          [1, 1, 1], UNJUDGED, says=["`idempotent: true`"]),
+    case("patch-echoes-a-sum", partial(repeats, "PATCH", "/wallets/w7", {"cents": 50}),
+         adds_and_echoes, [1, 1, 2], UNJUDGED, says=["`idempotent: true`"]),
     case("event-dropped", partial(pays_then_posts, "/events"), shop, [1, 1, 1], UNJUDGED,
          says=["telemetry"], tool="POST /events"),
 ]
