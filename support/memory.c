@@ -4,6 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+
+/* Left alone, glibc takes blocks of up to 32 MiB from its heap once it has freed one so large, and
+ * the holes that a few large bodies leave there count against a limit on memory. */
+__attribute__((constructor)) static void map_large_blocks_apart(void)
+{
+    enum { LARGE_BLOCK = 4 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK);
+}
+#endif
+
 void *allocated(void *pointer)
 {
     if (!pointer) {
