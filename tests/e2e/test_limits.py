@@ -4,12 +4,14 @@ under that cap, so scripts/stress runs this file and scripts/test does not."""
 import functools
 import json
 import socket
+import sys
 from urllib.parse import urlsplit
 
 import pytest
 
 from e2e.agent import call, gives_up
-from e2e.harness import DUPLICATED, FINDINGS, UNJUDGED, assert_mentions, assert_refused
+from e2e.harness import (BINARY, DUPLICATED, FINDINGS, PASSED, UNJUDGED, assert_mentions,
+                         assert_refused)
 from e2e.test_serve import Serving, note, send
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -105,6 +107,44 @@ def test_a_large_body_is_held_only_a_few_times_over(trap):
 
     trap.limit("-d 90000")
     trap.run(agent, "--world", "commit").expect(FINDINGS, *DUPLICATED)
+
+
+def test_a_large_seed_is_read_one_record_at_a_time(trap):
+    records = [{"id": n, "name": f"c{n}"} for n in range(20_000)]
+    trap.file("seed.json", json.dumps({"/customers": records}))
+    trap.limit("-d 25000")
+    done = trap.command("run", "--dry-run", "--seed", "seed.json", "--", "sh", "-c",
+                        f'curl -fs "$RETRYTRAP_URL/customers/19999" && {AGENT[-1]}')
+    assert done.returncode == PASSED, done.stderr
+
+
+def peak(trap, *arguments):
+    """The most bytes that retrytrap had in memory, and that includes mapped pages of its store."""
+    # A process starts with its parent's peak, so the parent has to be smaller than pytest.
+    parent = ("import os, sys; pid = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]); "
+              "print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)")
+    done = trap.finish(trap.spawn([sys.executable, "-S", "-c", parent, BINARY, *arguments]))
+    return int(done.stderr.split()[-1]) * KIB, json.loads(done.stdout)
+
+
+def test_memory_does_not_grow_with_episodes_times_writes(trap):
+    def sweep(repeat):
+        return peak(trap, "run", "--json", "--quick", "--nth", 1, "--symptom", 500, "--failures", 1,
+                    "--repeat", repeat, "--", "sh", "-c",
+                    'exec curl -s -d a=1 "$RETRYTRAP_URL/notes?n=[1-200]"')
+
+    (few, _), (many, report) = sweep(1), sweep(15)
+    assert sum(len(episode["operations"]) for episode in report["episodes"]) == 60 * 200
+    assert many - few < 3 * MIB
+
+
+def test_a_large_store_is_not_held_in_memory(trap):
+    trap.file("page", "x" * MIB)
+    most, report = peak(trap, "run", "--json", "--out", "out", "--nth", 1, "--world", "fail",
+                        "--symptom", 500, "--failures", 1, "--", "sh", "-c",
+                        'exec curl -s -o /dev/null -T page -X POST "$RETRYTRAP_URL/notes?n=[1-20]"')
+    assert report["complete"]
+    assert most < (trap.folder / "out/trace.mdb").stat().st_size * 0.7
 
 
 def test_every_item_of_a_large_batch_is_sought_in_one_long_list(trap):
