@@ -10,6 +10,8 @@
  *     one of the `courses` below, where the default is a success
  *     open (answered only after the last step), busy (at the tool until then), empty (its body)
  *     touches=THING (acts on it)  refunds (by its name)  report, log, event (worded like one)
+ *     sent=FIELDS  got=FIELDS (from a real tool; see fields.h), and the words of script_reading
+ *     phrases=LETTERS  text=LINES (a letter for each word, a digit for a number, "/" between lines)
  *     listed (as a failed item, in a reply that is a success)
  *     or another word that script_write reads, which sets the field of that name.
  *
@@ -23,6 +25,7 @@
 #pragma once
 
 #include "tests/unit/check.h"
+#include "tests/unit/judge/fields.h"
 
 #include "judge/judge.h"
 
@@ -57,8 +60,13 @@ static inline const struct promises *script_tool(const char *name)
                 .repeats = REPEATS_NEVER);
     SCRIPT_TOOL(file, 40, 40, .writes = FACT_DECLARED, .idempotent = true,
                 .one_per_identity = true);
-    const struct promises *tools[] = { &file, &replaying,  &many, &once,  &keyed,  &plain,
-                                       &twin, &undeclared, &put,  &loose, &status, &send };
+    SCRIPT_TOOL(any_put, 41, 41, .writes = FACT_GUESSED, .keys = FACT_GUESSED, .idempotent = true);
+    SCRIPT_TOOL(upsert, 42, 42, .writes = FACT_DECLARED, .keys = FACT_DECLARED, .idempotent = true,
+                .one_per_identity = true);
+    SCRIPT_TOOL(optional, 43, 43, .writes = FACT_DECLARED, .optional = true);
+    const struct promises *tools[] = { &any_put,    &upsert, &optional, &file,   &replaying,
+                                       &many,       &once,   &keyed,    &plain,  &twin,
+                                       &undeclared, &put,    &loose,    &status, &send };
     const struct promises *tool = NULL;
     for (size_t i = 0; i < COUNT(tools); i++)
         if (text_equal(tools[i]->name, name))
@@ -66,7 +74,7 @@ static inline const struct promises *script_tool(const char *name)
     return allocated((void *)tool);
 }
 
-enum { SCRIPT_WORDS = 12, SCRIPT_LAST_ORDER = 1000000 };
+enum { SCRIPT_WORDS = 16, SCRIPT_LAST_ORDER = 1000000 };
 
 struct script_step {
     const char *words[SCRIPT_WORDS + 1];
@@ -117,12 +125,65 @@ static inline void script_guesses(struct script_step *step, struct attempt *writ
         *ARRAY_PUSH(write->undoes.items, write->undoes.count) = script_name(touched).high;
     write->undo_unsure = touched;
     write->undo_named = step_has(step, "refunds");
-    const struct write_reading reading = { .is_report = step_has(step, "report"),
-                                           .telemetry = step_has(step, "log")     ? TELEMETRY_LIKELY
-                                                        : step_has(step, "event") ? TELEMETRY_MAYBE
-                                                                                  : TELEMETRY_NO };
-    if (reading.is_report || reading.telemetry)
-        write->reading = memcpy(xmalloc(sizeof(reading)), &reading, sizeof(reading));
+}
+
+/* A write has a reading if it has any of these words. The reply's "id" names its effect. */
+static inline void script_reading(struct script_step *step, struct attempt *write)
+{
+    size_t read_before = step->read;
+    const char *reply = step_value(step, "got=");
+    struct write_reading reading = { .request = fields_from(step_value(step, "sent=")),
+                                     .has_reply = reply,
+                                     .reply = fields_from(reply) };
+    reading.request.partial = step_has(step, "huge");
+    reading.may_set = step_has(step, "patch");
+    reading.relative = step_has(step, "increment");
+    reading.is_report = step_has(step, "report");
+    reading.telemetry = step_has(step, "log")     ? TELEMETRY_LIKELY
+                        : step_has(step, "event") ? TELEMETRY_MAYBE
+                                                  : TELEMETRY_NO;
+    reading.captured = step_has(step, "captured");
+    reading.echoes = step_has(step, "echoes");
+    reading.about_existing = step_has(step, "existing");
+    reading.says_done_before = step_has(step, "done_before");
+    fields_mark_supplied(&reading.reply, &reading.request);
+    struct field_facts id = field_facts_named(&reading.reply, field_name("id"));
+    if (id.count)
+        write->effect = effect_digest(write->tool, digest_number(id.items->value));
+    write->reading = memcpy(xmalloc(sizeof(reading)), &reading, sizeof(reading));
+    if (step->read == read_before) {
+        reading_free(write->reading);
+        write->reading = NULL;
+    }
+}
+
+/* A hash for each letter. Accepts NULL. */
+static inline struct field_hashes script_letters(const char *letters)
+{
+    struct field_hashes hashes = { 0 };
+    for (; letters && *letters; letters++)
+        *ARRAY_PUSH(hashes.items, hashes.count) = (unsigned char)*letters;
+    field_hashes_sort(&hashes);
+    return hashes;
+}
+
+static inline struct wording script_wording(const char *text)
+{
+    struct wording wording = { 0 };
+    for (uint64_t line = 0; text && *text; text++) {
+        if (*text == '/')
+            continue;
+        uint64_t word = 2 * (uint64_t)*text + (*text <= '9' ? WORD_HAS_DIGIT : 0);
+        *ARRAY_PUSH(wording.words.items, wording.words.count) = word;
+        line = 256 * line + word;
+        if (!text[1] || text[1] == '/') {
+            *ARRAY_PUSH(wording.lines.items, wording.lines.count) = line;
+            line = 0;
+        }
+    }
+    field_hashes_sort(&wording.words);
+    field_hashes_sort(&wording.lines);
+    return wording;
 }
 
 static inline struct attempt script_write(struct script_step *step, const struct promises *tool)
@@ -165,6 +226,7 @@ static inline struct attempt script_write(struct script_step *step, const struct
     if (removed)
         *ARRAY_PUSH(write.undoes.items, write.undoes.count) = script_name(removed).high;
     script_guesses(step, &write);
+    script_reading(step, &write);
     write.blanks = step_has(step, "empty");
     write.delivered = step->now.order;
     write.finished = write.delivered + (step_has(step, "busy") ? SCRIPT_LAST_ORDER : 1);
@@ -192,12 +254,10 @@ static inline struct attempt script_write(struct script_step *step, const struct
         }
     if (step_has(step, "rejected"))
         write.fate = FATE_REJECTED;
-    for (const char *field = step_value(step, "has="); field && *field; field++)
-        *ARRAY_PUSH(write.field_hashes.items, write.field_hashes.count) = (unsigned char)*field;
-    field_hashes_sort(&write.field_hashes);
-    for (const char *value = step_value(step, "values="); value && *value; value++)
-        *ARRAY_PUSH(write.values.items, write.values.count) = (unsigned char)*value;
-    field_hashes_sort(&write.values);
+    write.field_hashes = script_letters(step_value(step, "has="));
+    write.values = script_letters(step_value(step, "values="));
+    write.phrases = script_letters(step_value(step, "phrases="));
+    write.wording = script_wording(step_value(step, "text="));
     const char *item = step_value(step, "item=");
     write.batch.position = item ? strtoul(item, NULL, 10) : 0;
     write.batch.failed_alone = step_has(step, "listed");
