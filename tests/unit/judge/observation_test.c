@@ -37,7 +37,7 @@ struct observed_case {
     "2 got=" second
 #define NEW_TIME "sent_at:@"
 #define NEW_RANDOM "ref:#"
-#define NEW_AMOUNT "n:"
+#define NEW_AMOUNT "n:50"
 /* With this clean run, the id #a is new in the episode. */
 #define FRESH_ID(request) .clean = "a " request " got=id:#b"
 
