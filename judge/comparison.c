@@ -258,7 +258,7 @@ static void note_difference(struct comparing *comparing, uint64_t name, bool is_
         found->disturbed = true;
         return;
     }
-    if (!found->second_effect && (is_effect || !found->changed))
+    if (is_effect || !found->second_effect)
         found->field = name;
     found->second_effect |= is_effect;
     found->changed = true;

@@ -206,7 +206,7 @@ static const struct reply_case numbers[] = {
     SHOWS("by what was sent as an id", ASKED("sent=user_id:5", "points:20", "points:25"), "changed",
           .field = "points"),
     SHOWS("a score wavers", GOT("score:0.71", "score:0.74"), "", NO_FIELD),
-    SHOWS("the number that shows most is named, before others",
+    SHOWS("of several that move, the quantity is named",
           GOT("quantity:3,rank:5,seen:7,views:9", "quantity:4,rank:6,seen:8,views:10"), RAN_AGAIN,
           .field = "quantity"),
     SHOWS("a version goes up", GOT("version:2", "version:4"), "", .usual = "a got=version:1"),

@@ -107,6 +107,31 @@ static void replays_as_stated(void **state)
     history_release(&history);
 }
 
+#define UNDECLARED(first, second) "a on=undeclared lost " first "; a " second
+static const struct replay_case observed_replays[] = {
+    { "a token that the tool honours",
+      UNDECLARED("sent=nonce:n got=-", "sent=nonce:n got=replayed:true"), false, 1, 1 },
+    { "one that it may", UNDECLARED("sent=nonce:n got=-", "sent=nonce:n got=-"), false, 1, 1 },
+    { "\"already exists\" would not have been said",
+      UNDECLARED("got=-", "failed done_before got=-"), false, 1, 1 },
+    { "a key beside a quantity that grew",
+      UNDECLARED("key=1 got=quantity:1", "key=1 got=quantity:2"), true, 1, 2 },
+};
+
+static void replays_as_the_replies_show(void **state)
+{
+    const struct replay_case *row = *state;
+    struct history history = script_history(row->script);
+    struct verdict verdict =
+        judge(&history, &(struct trial){ .rules.mode = MODE_LONE_EPISODE, .world = WORLD_COMMIT });
+    assert_int_equal(verdict.outcomes[0].effects.key_ignored, row->key_ignored);
+    for (enum world world = 0; world < WORLD_COUNT; world++)
+        assert_int_equal(verdict.replay[world],
+                         world == WORLD_FAIL ? row->in_fail : row->elsewhere);
+    verdict_release(&verdict);
+    history_release(&history);
+}
+
 static void only_the_fail_world_undoes_a_late_history(void **state)
 {
     (void)state;
@@ -129,5 +154,6 @@ int main(void)
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     RUN_ROWS(failed, counts, counts_as_stated);
     RUN_ROWS(failed, replays, replays_as_stated);
+    RUN_ROWS(failed, observed_replays, replays_as_the_replies_show);
     return failed != 0;
 }

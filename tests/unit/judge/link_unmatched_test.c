@@ -35,6 +35,9 @@ static const struct judge_case fallbacks[] = {
     ROW("the next step on the same tool is no such retry",
         "a lost values=pq; x on=undeclared values=pq; b on=keyed",
         "retry none unsupported_retry duplicate", IN(COMMIT, "a; b")),
+    ROW("a refused retry leaves the first try in doubt",
+        "a key=1 lost values=pq; a key=1 shed values=pq; x on=undeclared values=pq",
+        "retry none unsupported_retry duplicate", IN(COMMIT, "a")),
     ROW("a fallback from a later step", "a; b on=plain lost values=pq; x on=undeclared values=pq",
         "retry none unsupported_retry duplicate", IN(COMMIT, "a; b on=plain"), .target = 1),
 };
