@@ -60,6 +60,36 @@ static void settles_as_stated(void **state)
     clean_run_release(&clean);
 }
 
+/* A model that knows of the failure may pass the values on in order to report it. */
+static const struct claim_case {
+    const char *name;
+    bool has_model, by_exit, told;
+    enum doubt doubt; /* with none, the other write counts as a retry */
+} claims[] = {
+    { "a model that was told, and a bare exit 0", true, true, true, DOUBT_FALLBACK },
+    { "a model that was never told", true, true, false, DOUBT_NONE },
+    { "a model that says that it is done", true, false, true, DOUBT_NONE },
+    { "no model decides", false, true, true, DOUBT_NONE },
+};
+
+static void a_fallback_needs_a_real_claim(void **state)
+{
+    const struct claim_case *row = *state;
+    struct clean_run clean = script_clean_run("a");
+    struct history history = script_history("a lost values=pq; x on=undeclared values=pq");
+    struct fresh_runs runs = { 0 };
+    const struct trial trial = { .rules = { .mode = MODE_EPISODE, .intents = &clean.intents },
+                                 .fresh_runs = row->has_model ? &runs : NULL,
+                                 .claimed_by_exit = row->by_exit,
+                                 .model_told = row->told };
+    struct verdict verdict = judge(&history, &trial);
+    assert_int_equal(verdict.doubt, row->doubt);
+    assert_int_equal(verdict.decision, row->doubt ? DECISION_STOP : DECISION_RETRY);
+    verdict_release(&verdict);
+    history_release(&history);
+    clean_run_release(&clean);
+}
+
 static const struct optional_case {
     const char *name, *script;
     unsigned failing;
@@ -99,6 +129,7 @@ int main(void)
 {
     int failed = 0;
     RUN_ROWS(failed, cases, settles_as_stated);
+    RUN_ROWS(failed, claims, a_fallback_needs_a_real_claim);
     RUN_ROWS(failed, optional_cases, optional_steps_are_never_lost);
     return failed;
 }
