@@ -364,7 +364,15 @@ static bool shows_running_total(const struct write_reading *reading)
         shown |= (traits & TRAIT_BALANCE && !(traits & TRAIT_SUPPLIED)) ||
                  (reading->about_existing && traits & TRAIT_QUANTITY && traits & TRAIT_LISTED);
     }
-    return shown && field_facts_have_amount(&reading->request);
+    return shown;
+}
+
+/* A total that stays says nothing of a write, such as a reminder, that would never have moved it.
+ */
+static bool asks_to_move(const struct field_facts *request)
+{
+    return field_facts_have_amount(request) &&
+           field_facts_show(request, TRAIT_QUANTITY | TRAIT_PRICE | TRAIT_RELATIVE);
 }
 
 static bool says_created(const struct attempt *write)
@@ -404,6 +412,7 @@ struct replies_compared compare_replies(const struct attempt_pair *pair)
         found.second_effect = !found.replayed && !found.same_id && !later->tool->idempotent &&
                               !later->reading->may_set;
     }
+    found.same_state &= asks_to_move(&later->reading->request);
     found.replayed |=
         (field_facts_show(second, TRAIT_REPLAY) && !field_facts_show(first, TRAIT_REPLAY)) ||
         (found.same_state && shows_running_total(later->reading));

@@ -55,7 +55,7 @@ struct replies_compared {
     bool disturbed;     /* quantities differ, but another write ran in between */
     bool replayed;      /* both hold a value that the tool made for this operation, or it says so */
     bool same_id;       /* both have one id, which nothing speaks against */
-    bool same_state;    /* both show a quantity, and it has not moved */
+    bool same_state;    /* both show a quantity, which the amount sent has not moved */
     bool recognised;    /* only the first reply says "created" */
 };
 

@@ -70,8 +70,7 @@ static enum safeguard borne_out(const struct case_facts *facts, const struct rep
         return overwrites && seen->same_state ? SAFEGUARD_IDEMPOTENT : SAFEGUARD_NONE;
     case SAFEGUARD_KEY:
         if (seen->replayed || seen->same_id || recognised ||
-            (digest_present(facts->later->effect) && reading->about_existing &&
-             (seen->same_state || (echoed && !has_amount))))
+            (digest_present(facts->later->effect) && reading->about_existing && seen->same_state))
             return SAFEGUARD_KEY;
         break;
     case SAFEGUARD_OTHER_KEY:

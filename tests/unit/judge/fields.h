@@ -36,6 +36,7 @@ static inline unsigned traits_of_name(const char *name)
         { "version", TRAIT_PER_CALL },
         { "limit", TRAIT_PER_CALL },
         { "checksum", TRAIT_COMPUTED },
+        { "amount", TRAIT_PRICE },
         { "quantity", TRAIT_QUANTITY },
         { "balance", TRAIT_QUANTITY | TRAIT_BALANCE },
         { "replayed", TRAIT_REPLAY },

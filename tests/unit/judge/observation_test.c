@@ -28,6 +28,7 @@ struct observed_case {
 #define KEYED POST "key=1 "
 #define TOKEN POST "sent=client_token:#t "
 #define PATCH POST "patch "
+#define ADD "sent=quantity:1 "
 #define PUT "on=any_put "
 #define SENT(request, first, second) "a lost " request " got=" first "; a " request " got=" second
 #define TWICE(request, reply) SENT(request, reply, reply)
@@ -52,18 +53,18 @@ static const struct observed_case known_keys[] = {
     CASE("unless the record shows it", SENT(KEYED "sent=n:5 echoes", "n:5 created", "n:5"),
          "same_key 1", BY(KEY)),
     CASE("a bare OK", TWICE(KEYED, "-"), "same_key 1", ASKS(KEY, ASSUMED_KEY)),
-    CASE("a cart with the same quantity", TWICE(KEYED "fx=c existing", "quantity:1"), "same_key 1",
-         BY(KEY)),
-    CASE("a quantity of no known thing", TWICE(KEYED "existing", "quantity:1"), "same_key 1",
-         ASKS(KEY, ASSUMED_KEY)),
-    CASE("a quantity that may be a new order's", TWICE(KEYED "fx=c", "quantity:1"), "same_key 1",
-         ASKS(KEY, ASSUMED_KEY)),
-    CASE("a ticket with the state that was sent", TWICE(KEYED "fx=t existing echoes", "-"),
+    CASE("a cart with the same quantity", TWICE(KEYED ADD "fx=c existing", "quantity:1"),
          "same_key 1", BY(KEY)),
-    CASE("an account that repeats an amount", TWICE(KEYED "sent=n:5 fx=t existing echoes", "n:5"),
+    CASE("a reminder, which leaves the cart as it is", TWICE(KEYED "fx=c existing", "quantity:1"),
          "same_key 1", ASKS(KEY, ASSUMED_KEY)),
-    CASE("a ticket that shows nothing of the request", TWICE(KEYED "fx=t existing", "-"),
+    CASE("a quantity of no known thing", TWICE(KEYED ADD "existing", "quantity:1"), "same_key 1",
+         ASKS(KEY, ASSUMED_KEY)),
+    CASE("a quantity that may be a new order's", TWICE(KEYED ADD "fx=c", "quantity:1"),
          "same_key 1", ASKS(KEY, ASSUMED_KEY)),
+    CASE("an account that has the values sent", TWICE(KEYED "fx=t existing echoes", "-"),
+         "same_key 1", ASKS(KEY, ASSUMED_KEY)),
+    CASE("the same from a PATCH", TWICE(KEYED "patch existing echoes", "-"), "same_key 1",
+         BY(SETS)),
     CASE("two ids", SENT(KEYED, "id:1", "id:2"), "same_key 2 observed duplicate key_not_honoured",
          BY(NONE)),
     CASE("one id, and a quantity that grew", SENT(KEYED, "id:1,quantity:1", "id:1,quantity:2"),
@@ -142,14 +143,17 @@ static const struct observed_case patches_and_puts[] = {
          "idempotent 1 observed", BY(IDEMPOTENT)),
     CASE("a PUT with a new time", VARIED(NEW_TIME, PUT, "-", "-"), "idempotent 1", BY(IDEMPOTENT),
          DESPITE_CHANGE),
-    CASE("a PUT with a new random value", VARIED(NEW_RANDOM, PUT, "quantity:1", "quantity:1"),
-         UNSAFE, BY(IDEMPOTENT), DESPITE_CHANGE),
+    CASE("a PUT with a new random value",
+         VARIED("amount:5," NEW_RANDOM, PUT, "quantity:3", "quantity:3"), UNSAFE, BY(IDEMPOTENT),
+         DESPITE_CHANGE),
     CASE("a PUT that adds", SENT(PUT, "quantity:1", "quantity:2"),
          "idempotent 2 observed duplicate", .field = "quantity"),
     CASE("a PUT worded like an increment", TWICE(PUT "increment", "-"), "idempotent 1",
          ASKS(IDEMPOTENT, MAY_SET)),
-    CASE("whose quantity stays", TWICE(PUT "increment", "quantity:1"), "idempotent 1",
+    CASE("whose quantity stays", TWICE(PUT ADD "increment", "quantity:1"), "idempotent 1",
          BY(IDEMPOTENT)),
+    CASE("a PUT that sends an invoice, whose total stays", TWICE(PUT "increment", "quantity:1"),
+         "idempotent 1", ASKS(IDEMPOTENT, MAY_SET)),
 };
 
 #define EXISTS "- failed done_before"
