@@ -67,9 +67,12 @@ static void guesses_as_stated(void **state)
     struct clean_run clean = script_clean_run(CLEAN);
     struct history history = script_history(row->script);
     struct addresses *addresses = addresses_new(&clean.intents);
-    for (size_t i = 0; i < history.attempt_count; i++)
+    const char *guessed = "";
+    for (size_t i = 0; i < history.attempt_count; i++) {
         addresses_guess(addresses, &history.attempts[i]);
-    assert_string_equal(history.attempts[history.attempt_count - 1].tool->name, row->guessed);
+        guessed = history.attempts[i].tool->name;
+    }
+    assert_string_equal(guessed, row->guessed);
     addresses_free(addresses);
     history_release(&history);
     clean_run_release(&clean);
