@@ -115,8 +115,7 @@ static int print_demo(struct result *const *results, const char *program, const 
     buffer_add_text(&end, " report --episode 2 ");
     char *first = xformat("%s/%s", folder, policy_names[POLICY_ALWAYS_RETRY]);
     shell_quote(&end, first);
-    buffer_add_text(&end,
-                    "\nNow your own agent, with $RETRYTRAP_URL as the base URL of its API:\n  ");
+    buffer_add_text(&end, "\nNow your own agent, as it is:\n  ");
     shell_quote(&end, program);
     buffer_add_text(&end, " check -- your-program");
     terminal_lines(&terminal, "", end.data, end.len);

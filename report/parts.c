@@ -127,6 +127,9 @@ static char *rerun_new(const struct result *result, const struct part *part)
         return NULL;
     if (!result->in_process)
         add_invocation(&out, result);
+    /* A recorded agent has its real hosts and its real timeouts. */
+    if (imported)
+        buffer_add_text(&out, " --connections all --clock skip");
     if (part->host) {
         buffer_add_text(&out, " --intercept ");
         shell_quote(&out, part->host);

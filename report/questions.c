@@ -219,10 +219,23 @@ static void edit_options(json_t *options, const struct tool_edit *edit)
     json_decref(file);
 }
 
+/* A test gives its options in code, so no command can pass them on. */
+static char *next_test_new(const struct answer_choice *choice)
+{
+    char *file = choice->edit_count ? file_new(choice->edits) : NULL;
+    char *text =
+        xformat("run the test again, and give check() the option `%s` with the value %s",
+                file ? "contract" : choice->option + strlen("--"), file ? file : choice->value);
+    free(file);
+    return text;
+}
+
 static char *next_command_new(const struct result *result, const struct answer_choice *choice)
 {
     if (!choice->edit_count && !choice->option)
         return NULL;
+    if (result->in_process)
+        return next_test_new(choice);
     json_t *options = json_array();
     json_array_extend(options, (json_t *)result->options);
     for (size_t i = 0; i < choice->edit_count; i++)

@@ -222,6 +222,9 @@ static const char *flaw_ending(const struct reason *reason)
         return "no write was seen: {text}";
     if (!reason->wrote && reason->of.count)
         return "it made {count} read{s} and no write, so there is nothing to test";
+    if (!reason->wrote && reason->flaw == CLEAN_UNCLAIMED)
+        return "it never called the proxy; see its output for why it stopped, and if it could not "
+               "reach its tools, make it take their base URL from $RETRYTRAP_URL";
     if (!reason->wrote)
         return "it never called the proxy, so no write was seen; make it take its base URL from "
                "$RETRYTRAP_URL, pass {url} as an argument, or put `retrytrap mcp --` before its "
@@ -239,11 +242,11 @@ static const char *flaw_ending(const struct reason *reason)
     return "";
 }
 
-/* The last lines are where a program says why it stopped. */
+/* The last lines are where a program says why it stopped. Node says it above a stack of ten. */
 static void add_last_output(struct buffer *out, const json_t *output, const char *opening,
                             const char *margin)
 {
-    enum { LINES = 8, BYTES = 1200 };
+    enum { LINES = 18, BYTES = 2400 };
     const char *text = json_string_value(output);
     size_t stop = json_string_length(output);
     while (stop && isspace((unsigned char)text[stop - 1]))

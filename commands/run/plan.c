@@ -1,5 +1,6 @@
 #include "commands/run/plan.h"
 
+#include "contracts/route.h"
 #include "support/json.h"
 
 #include <stdlib.h>
@@ -69,22 +70,30 @@ static void add_side_calls(struct targets *targets, const struct review *review,
         };
 }
 
-/* The host may be left out, as `detect` does: "POST /charges" names "POST shop.test/charges". */
-static bool names_tool(const char *name, const char *tool)
+/* A write also goes by its method and path, as `detect` prints it: "POST /charges" names
+ * "POST shop.test/charges", and a contract's tool with that route. */
+static bool names_tool(const char *name, const struct target *target)
 {
+    const char *tool = target->fault.tool;
     const char *space = strchr(name, ' '), *path = tool ? strchr(tool, '/') : NULL;
-    return text_equal(name, tool) ||
-           (space && path && strncmp(name, tool, (size_t)(space - name) + 1) == 0 &&
-            text_equal(space + 1, path));
+    if (text_equal(name, tool))
+        return true;
+    if (!space)
+        return false;
+    size_t method = (size_t)(space - name);
+    if (target->tool && target->tool->declared)
+        return strlen(target->tool->method) == method && text_starts(name, target->tool->method) &&
+               route_matches(target->tool->route, space + 1, NULL);
+    return path && strncmp(name, tool, method + 1) == 0 && text_equal(space + 1, path);
 }
 
-static bool is_chosen(const struct run_settings *settings, const struct fault *fault)
+static bool is_chosen(const struct run_settings *settings, const struct target *target)
 {
     bool tool = !settings->tools, nth = !settings->nths;
     for (const char *const *name = settings->tools; name && *name; name++)
-        tool |= names_tool(*name, fault->tool);
+        tool |= names_tool(*name, target);
     for (const unsigned *number = settings->nths; number && *number; number++)
-        nth |= *number == fault->nth;
+        nth |= *number == target->fault.nth;
     return tool && nth;
 }
 
@@ -95,7 +104,7 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     for (const char *const *name = settings->tools; name && *name; name++) {
         bool found = false;
         for (size_t i = 0; i < targets->count; i++)
-            found |= names_tool(*name, targets->items[i].fault.tool);
+            found |= names_tool(*name, &targets->items[i]);
         if (!found)
             return error_set(err,
                              "--tool names \"%s\", but no write to it succeeded in the clean run, "
@@ -105,8 +114,8 @@ static bool check_choices(const struct run_settings *settings, const struct revi
     for (const unsigned *number = settings->nths; number && *number; number++) {
         bool found = false;
         for (size_t i = 0; i < targets->count; i++)
-            found |= *number == targets->items[i].fault.nth &&
-                     is_chosen(settings, &targets->items[i].fault);
+            found |=
+                *number == targets->items[i].fault.nth && is_chosen(settings, &targets->items[i]);
         if (!found)
             return error_set(err, "--nth names call %u, but the clean run has no such %s", *number,
                              settings->named_faults & SIDE_FAULTS ? "call"
@@ -180,7 +189,7 @@ struct planned *plan_new(const struct run_settings *settings, const struct revie
         qsort(targets.items, targets.count, sizeof(*targets.items), by_name);
     bool chosen_well = check_choices(settings, review, &targets, err);
     for (size_t i = 0; chosen_well && i < targets.count && *count <= EPISODE_CAP; i++)
-        if (is_chosen(settings, &targets.items[i].fault))
+        if (is_chosen(settings, &targets.items[i]))
             plan_target(settings, &targets.items[i], &plan, count);
     free(targets.items);
     if (!chosen_well)

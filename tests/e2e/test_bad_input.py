@@ -71,6 +71,8 @@ def test_a_contract_saved_on_windows(trap):
 
 def test_an_agent_that_never_calls(trap):
     assert_problem(trap.run(["true"]), "RETRYTRAP_URL")
+    assert_problem(trap.run(["sh", "-c", "echo no such package; seq 15; exit 1"]),
+                   "see its output", "no such package")
 
 
 def test_an_agent_that_only_reads(trap):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from functools import partial
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from e2e.agent import raw_socket, tell
 from e2e.harness import DUPLICATED, FINDINGS, PASSED, UNJUDGED, assert_mentions
 from e2e.internet import Internet
+from e2e.test_detect import call as entry, har
 
 SHOP = "api.shop.test"
 ONE_EPISODE = "--symptom", "reset", "--world", "commit"
@@ -117,6 +119,18 @@ def test_a_shipped_contract_applies_at_its_own_hosts_alone(trap, internet):
     stored = (run.out / "trace.mdb").read_bytes()
     assert b"files.stripe.com" in stored and b"api.twilio.com" not in stored
     assert not stripe.requests
+
+
+def test_the_command_that_detect_prints_keeps_writes_from_real_hosts(trap, internet):
+    hosts = [internet.upstream(host) for host in ("api.stripe.com", "crm.test")]
+    url = "https://api.stripe.com/v1/customers"
+    trap.file("trace.har", har(entry(0, 504, url=url), entry(1, url=url)))
+    [found] = json.loads(trap.command("detect", "--json", "trace.har").stdout)["cases"]
+    create = f"curl -fsS -d email=a@b.test {url}"
+    done = trap.command(*shlex.split(found["rerun"])[1:-1], "sh", "-c",
+                        f"({create} || {create}) && curl -fsS -d a=1 https://crm.test/notes")
+    assert_mentions(done.stdout, "stripe_create_customer took effect twice")
+    assert not any(host.requests for host in hosts)
 
 
 @pytest.mark.parametrize("key", ["stripe_create_customer", "api.stripe.com/v1/customers"])

@@ -91,6 +91,11 @@ def test_never_calls(retrytrap):
     retrytrap.check(lambda episode: None)
 
 
+def test_repeats(retrytrap):
+    retrytrap.check(lambda episode: [keyed(f"{episode.url}/payments") for _ in range(2)],
+                    world="commit", symptom="reset", failures=1)
+
+
 def test_broken(retrytrap):
     retrytrap.check(lambda episode: {}["absent_setting"])
 

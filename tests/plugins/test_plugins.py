@@ -58,7 +58,8 @@ def test_pytest(user):
     failures = junit_failures(user.folder / "out.xml")
     expected = {**EXPECTED, "late[thread]": EXPECTED["late"], "late[task]": EXPECTED["late"],
                 "fixed_async": None, "broken": "KeyError", "overdue": "deadline",
-                "crash": "cannot be crashed", "unawaited": "never awaited"}
+                "crash": "cannot be crashed", "unawaited": "never awaited",
+                "repeats": "give check() the option `contract` with the value answers.yaml"}
     del expected["late"]
     assert_outcomes(failures, expected)
     gaps = done.stdout.partition("retrytrap: not covered")[2]
