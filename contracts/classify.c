@@ -140,6 +140,8 @@ static struct candidates candidates_of(const struct contracts *contracts, struct
 struct label {
     struct buffer name;
     size_t route_at;
+    const char *action; /* which follows the route, in brackets; or NULL */
+    size_t route_len;   /* where there is an action */
 };
 
 /* "POST api.x.test/items/{id}" */
@@ -152,6 +154,17 @@ static struct label http_label(const struct call *call, const char *method)
     buffer_add_text(&label.name, service ? service : "");
     label.route_at = label.name.len;
     route_guess(&label.name, call->request->target);
+    return label;
+}
+
+/* "POST dynamodb.test/ (DynamoDB_20120810.PutItem)", where a header names the operation. */
+static struct label write_label(const struct call *call, const char *method)
+{
+    struct label label = http_label(call, method);
+    label.action = message_header(call->request, ACTION_HEADER);
+    label.route_len = label.name.len - label.route_at;
+    if (label.action)
+        buffer_printf(&label.name, " (%s)", label.action);
     return label;
 }
 
@@ -190,6 +203,12 @@ static const struct tool *default_tool(struct contracts *contracts, struct label
     tool->declared = tool->unlisted = false;
     tool->method = contracts_keep(contracts, model->method);
     tool->route = name + label.route_at;
+    if (label.action) {
+        char *route = xmemdup(tool->route, label.route_len);
+        tool->route = contracts_keep(contracts, route);
+        tool->action = contracts_keep(contracts, label.action);
+        free(route);
+    }
     tool->promises.id = tool->promises.group = digest_text(name);
     tool->promises.writes = FACT_GUESSED;
     /* A GraphQL field that is no read is a mutation. */
@@ -307,7 +326,7 @@ static const struct tool *default_http(struct contracts *contracts, struct call 
                             ? *candidates.unlisted
                             : assumed_write(call, word_index(idempotent_methods, method) >= 0);
     model.graphql = field ? "" : NULL;
-    return default_tool(contracts, field ? word_label(call, field) : http_label(call, method),
+    return default_tool(contracts, field ? word_label(call, field) : write_label(call, method),
                         &model);
 }
 

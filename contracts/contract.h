@@ -95,6 +95,9 @@ enum key_repeat { REPEAT_REPLAY, REPEAT_REJECT };
 enum key_mismatch { MISMATCH_REJECT, MISMATCH_REPLAY, MISMATCH_EXECUTE };
 enum key_in_flight { IN_FLIGHT_DEDUPE, IN_FLIGHT_CONFLICT };
 
+/* AWS's JSON protocol sends every call to one route, and names the operation here. */
+#define ACTION_HEADER "X-Amz-Target"
+
 struct tool {
     const char *name; /* from its contract, or by default "POST /issues/{id}/comments" */
     enum role role;
@@ -106,8 +109,9 @@ struct tool {
     const struct contract *contract; /* that gave its promises, or NULL */
     const char *graphql; /* the field that it is declared by; "" for a default; NULL: not GraphQL */
     const char *method;
-    bool or_get;       /* it was written GET|POST: its method is POST, and a GET calls it too */
-    const char *route; /* with {parameters} */
+    bool or_get;        /* it was written GET|POST: its method is POST, and a GET calls it too */
+    const char *route;  /* with {parameters} */
+    const char *action; /* a default's ACTION_HEADER, or NULL */
     struct conditions when;
     struct selectors redact;
     struct {

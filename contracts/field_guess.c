@@ -44,6 +44,9 @@
     " increment incr inc decrement decr delta adjust adjustment append prepend toggle subtract " \
     "bump "
 #define RELATIVE_NAMES " by add push credit debit script "
+#define ADDING \
+    " add flip extend advance rotate topup deposit deposits withdraw withdrawals send credit " \
+    "credits debit debits points charge charges payments transfers comments "
 #define REPLAYS " replay replayed duplicate deduplicated deduped already idempotent "
 #define FAILURES " error errors err exception failed failure reason "
 #define UNDONE \
@@ -222,7 +225,7 @@ static unsigned request_traits(const struct scalar *scalar, const struct words *
     bool is_set = *scalar->text && !is_in(" null false 0 ", scalar->text);
     bool is_relative = any_in(RELATIVES, name) || is_just(RELATIVES " add ", &value) ||
                        (is_just(RELATIVE_NAMES, name) && !text_equal(scalar->text, "true")) ||
-                       is_in(" $inc $push increment append script ", scalar->parent) ||
+                       is_in(" $inc $push increment append script comment ", scalar->parent) ||
                        (scalar->text[0] == '+' && strlen(scalar->text) < SHORTEST_RANDOM);
     unsigned traits = is_named_key(name) ? TRAIT_KEY : 0;
     if (any_in(PER_TRY, name) || any_in(CREDENTIALS, name))
@@ -312,8 +315,7 @@ bool tool_says_relative(const struct tool *tool)
     struct words action = action_of(tool);
     bool takes_any = text_equal(tool->method, "DELETE") &&
                      is_just(" head oldest first last latest next pop ", &action);
-    return any_in(RELATIVES, &action) || takes_any ||
-           is_just(" add flip extend advance rotate topup deposit withdraw send ", &action);
+    return any_in(RELATIVES, &action) || takes_any || is_just(ADDING, &action);
 }
 
 bool tool_takes_reports(const struct tool *tool)

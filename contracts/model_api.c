@@ -146,7 +146,7 @@ enum side_call side_call_of(struct call *call)
         return SIDE_TELEMETRY;
     if (!text_equal(call->request->method, "POST"))
         return SIDE_NONE;
-    if (call->request->facts.captured && is_telemetry_host(call_service(call)))
+    if (call->request->facts.captured && takes_only_telemetry(call_service(call)))
         return SIDE_TELEMETRY;
     size_t len = strlen(path);
     len -= len && path[len - 1] == '/';

@@ -56,7 +56,7 @@ bool call_only_asked(struct call *call, const struct message *reply)
 {
     if (call->tool->declared || call->tool->contract || call->tool->graphql)
         return false;
-    if (asks_for_token(call))
+    if (asks_for_token(call) || (call->tool->action && action_says_read(call->tool->action)))
         return true;
     if (reply->status != 200 || message_header(reply, "Location") ||
         !(call_is_mcp(call) || text_equal(call->request->method, "POST")) ||

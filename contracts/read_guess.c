@@ -20,8 +20,6 @@ static const char *const analytics_hosts[] = {
     "ingest.sentry.io",
     "ingest.us.sentry.io",
     "ingest.de.sentry.io",
-    "api.smith.langchain.com",
-    "cloud.langfuse.com",
     "logs.datadoghq.com",
     "logs.datadoghq.eu",
     "agent.datadoghq.com",
@@ -39,6 +37,9 @@ static const char *const analytics_hosts[] = {
     "cloudflareinsights.com",
     NULL,
 };
+/* These also keep prompts and data sets, so only their routes for traces are telemetry. */
+static const char *const tracing_hosts[] = { "api.smith.langchain.com", "cloud.langfuse.com",
+                                             NULL };
 /* Whole paths only: POST /invoices/7/collect takes money. */
 static const char *const analytics_paths[] = {
     "/collect",   "/g/collect",   "/j/collect",  "/beacon", "/analytics",
@@ -57,14 +58,24 @@ static bool is_among(const char *const *words, const char *text, size_t len)
     return false;
 }
 
-bool is_telemetry_host(const char *host)
+static bool is_under(const char *const *domains, const char *host)
 {
     for (; host; host = strchr(host, '.')) {
         host += *host == '.';
-        if (is_among(analytics_hosts, host, strcspn(host, ":")))
+        if (is_among(domains, host, strcspn(host, ":")))
             return true;
     }
     return false;
+}
+
+bool takes_only_telemetry(const char *host)
+{
+    return is_under(analytics_hosts, host);
+}
+
+bool is_telemetry_host(const char *host)
+{
+    return takes_only_telemetry(host) || is_under(tracing_hosts, host);
 }
 
 /* The contracts look for GraphQL only at the usual paths. */
@@ -87,7 +98,7 @@ const char *harmless_request(const struct message *request)
         return NULL;
     while (last && path[last - 1] != '/')
         last--;
-    if (is_telemetry_host(request->facts.service) || is_among(analytics_paths, path, len) ||
+    if (takes_only_telemetry(request->facts.service) || is_among(analytics_paths, path, len) ||
         (type && is_among(analytics_types, type, strcspn(type, "; "))))
         return "analytics";
     if (holds_graphql_query(&request->body))
@@ -190,6 +201,17 @@ bool name_says_search(const char *name)
     static const char *const kept[] = { "saved", "stored", "scheduled", NULL };
     return *name && (is_among(words, name, word_length(name)) || has_word(verbs, name)) &&
            !has_word(kept, name) && !name_says_write(name) && !name_says_undo(name);
+}
+
+bool action_says_read(const char *action)
+{
+    static const char *const verbs[] = { "Get",  "BatchGet", "TransactGet", "List",   "Describe",
+                                         "Scan", "Query",    "Search",      "Lookup", NULL };
+    action = last_part(action);
+    for (const char *const *verb = verbs; *verb; verb++)
+        if (text_starts(action, *verb) && !islower((unsigned char)action[strlen(*verb)]))
+            return true;
+    return false;
 }
 
 bool name_says_id(const char *name)

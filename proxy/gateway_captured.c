@@ -90,14 +90,16 @@ static void note_mocked(struct gateway *gateway, struct call *call, const char *
                      "that uses it; for a real one, add --allow-remote %s",
                      host, host);
     } else {
-        error_format(&text,
-                     "the mock stood in for %s; if its replies do not suit the agent, %s, or give "
-                     "--upstream %s=URL, or for a test system --allow-remote %s",
-                     host,
-                     guesses ? "copy a real one into a contract, as `mock: {reply: {...}}` under "
-                               "that call's `http: METHOD /path`"
-                             : "give it records with --seed FILE",
-                     host, host);
+        error_format(
+            &text,
+            "the mock stood in for %s; if its replies do not suit the agent, %s, or give "
+            "--upstream %s=URL, or for a test system --allow-remote %s",
+            host,
+            guesses
+                ? "copy a real one into a contract, as `mock: {reply: {...}}`, or "
+                  "`mock: {text: ...}` if it is not JSON, under that call's `http: METHOD /path`"
+                : "give it records with --seed FILE",
+            host, host);
     }
     relay_remark(gateway->relay, text.message);
 }

@@ -168,6 +168,9 @@ static const char *special_fix(const struct part *part, const struct finding *fi
         return "build the request once, and send that same request on every retry";
     if (!takes_key(finding))
         return keyless_fix(part, finding);
+    if (key_use == KEY_EXPIRED && finding->retry.outwaited)
+        return "give the call a timeout: with none, it waited for its reply until the key had "
+               "expired; then stop retrying within {time} of the first attempt";
     if (key_use == KEY_EXPIRED)
         return "stop retrying within {time} of the first attempt; after that, report the outcome "
                "as unknown";
@@ -308,7 +311,7 @@ static void end_unresolved(struct draft *draft)
         is_keyless_mail(draft->finding)
             ? "keep the message for a person to decide on, or look for it in the server's log"
         : !takes_key(draft->finding) || (recovery->retried && recovery->retry.key_use == KEY_SAME)
-            ? "look the write up, and finish if it is there"
+            ? "if the tool lets you look the write up, do so, and finish if it is there"
         : recovery->open_basis == BASIS_SAME_KEY
             ? "to finish the job, retry with the same idempotency key"
             : "to finish the job, send an idempotency key and retry with it");

@@ -97,6 +97,7 @@ static struct retry_facts retry_facts(const struct part_source *source, const st
         .previous = trace->details[retry->previous],
         .overlaps = overlaps,
         .gap = overlaps ? 0 : write->sent.time - previous->answered.time,
+        .outwaited = previous->outwaited,
         .after_unclear = previous->answer == ANSWER_UNCLEAR,
         .server = result_keep(source->result, layer.server ? layer.server->name : NULL),
         .by_server = layer.by_server,

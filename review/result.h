@@ -125,6 +125,7 @@ struct retry_facts {
     bool overlaps;                  /* that attempt had no answer yet, else: */
     int64_t gap;
     bool after_unclear;
+    bool outwaited;     /* that attempt had no timeout of its own */
     bool after_fault;   /* the fault fired between its first attempt and it */
     const char *server; /* as in struct layer */
     bool by_server, key_dropped;

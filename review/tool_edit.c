@@ -92,6 +92,10 @@ static json_t *declaration_new(const struct part_source *source, struct stored_w
     json_t *declaration = field ? json_pack("{s:o}", field, jstring(tool->route))
                                 : json_pack("{s:o}", "http", jformat("%s %s", tool->method, route));
     json_t *when = host_condition_new(source, write), *inherited = written_fields_new(tool);
+    if (tool->action) {
+        when = when ? when : json_object();
+        json_object_set_new(when, "header." ACTION_HEADER, jstring(tool->action));
+    }
     if (when)
         json_object_set_new(declaration, "when", when);
     if (mcp && tool->promises.idempotent)

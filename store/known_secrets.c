@@ -2,6 +2,7 @@
 
 #include "support/digest.h"
 
+#include <event2/http.h>
 #include <event2/util.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -79,8 +80,8 @@ static struct value *empty_slot(struct known_secrets *known_secrets)
     return value;
 }
 
-void known_secrets_remember(struct known_secrets *known_secrets, const char *data, size_t len,
-                            enum learning learning)
+static void add_value(struct known_secrets *known_secrets, const char *data, size_t len,
+                      enum learning learning)
 {
     if (learning == LEARN_NOTHING || len < SHORTEST || len > LONGEST)
         return;
@@ -101,6 +102,18 @@ void known_secrets_remember(struct known_secrets *known_secrets, const char *dat
     }
     if (learning == LEARN_GIVEN && value->lasting && !known_secrets->given_closed)
         value->given = known_secrets->any_given = true;
+}
+
+void known_secrets_remember(struct known_secrets *known_secrets, const char *data, size_t len,
+                            enum learning learning)
+{
+    add_value(known_secrets, data, len, learning);
+    if (learning < LEARN_LASTING || len < SHORTEST || len > LONGEST)
+        return;
+    /* An HTTP client's error message shows the URL, in which the value is escaped. */
+    char *escaped = allocated(evhttp_uriencode(data, (ev_ssize_t)len, true));
+    add_value(known_secrets, escaped, strlen(escaped), learning);
+    free(escaped);
 }
 
 void known_secrets_close_given(struct known_secrets *known_secrets)

@@ -172,7 +172,8 @@ static void add_address(struct buffer *out, const struct sketched *tool)
 static const char *why_undeclarable(struct drafting *drafting, const struct sketched *tool,
                                     const char *name, struct error *err)
 {
-    char *method = lowered(xstrdup(tool->method ? tool->method : ""));
+    char *method = lowered(
+        xformat("%s %s", tool->method ? tool->method : "", tool->action ? tool->action : ""));
     struct digest address =
         digest_pair(digest_pair(digest_number(tool->address), digest_text(method)),
                     shape_of(tool->route, strlen(tool->route)));
@@ -208,6 +209,11 @@ static void add_head(struct buffer *out, const struct sketched *tool, const char
     }
     buffer_printf(out, "\n%s  ", margin);
     add_address(out, tool);
+    if (tool->action) {
+        buffer_printf(out, "%s  when:\n%s    header." ACTION_HEADER ": ", margin, margin);
+        yaml_add_text(out, tool->action);
+        buffer_add_text(out, "\n");
+    }
 }
 
 static void add_setting(struct buffer *out, const char *field, json_t *value, const char *remark)

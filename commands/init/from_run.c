@@ -30,6 +30,7 @@ static struct sketched sketched_of(struct sketch *sketch, struct call *call)
     } else {
         seen.method = sketch_keep(sketch, tool->method);
         seen.route = sketch_route(sketch, tool->route);
+        seen.name = seen.action = tool->action ? sketch_keep(sketch, tool->action) : NULL;
     }
     return seen;
 }

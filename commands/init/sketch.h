@@ -17,6 +17,7 @@ struct sketched {
     enum address address;
     const char *method; /* HTTP only */
     const char *route;  /* or the name of the MCP tool, GraphQL field or mail upstream */
+    const char *action; /* as in struct tool */
     const char *name, *summary;
     bool reads; /* a GET, a POST that is named as a read, or a tool that says so of itself */
     bool claims_idempotent;

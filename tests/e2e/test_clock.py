@@ -154,6 +154,18 @@ def test_an_hour_of_silence_is_no_timeout_and_what_follows_is_judged(trap, upstr
     assert_mentions(text_of(trap, run), "symptoms: timeout")
 
 
+def test_a_key_that_expires_for_want_of_a_timeout(trap):
+    def agent():
+        key = new_key()
+        return not any(post("/notes", {"text": "a"}, key, timeout=None) for _ in range(2))
+
+    contract = trap.contract("note: {http: POST /notes, key: {at: header.Idempotency-Key, "
+                             "retention: 5m}}")
+    run = sweep(trap, agent, *contract, "--world", "commit")
+    assert run.returncode == FINDINGS
+    assert_mentions(text_of(trap, run), "until the key had expired")
+
+
 def test_every_wait_of_libc_takes_its_time_on_every_clock(trap):
     subprocess.run(["cc", "-pthread", "-o", trap.folder / "waits",
                     os.path.join(os.path.dirname(__file__), "waits.c")], check=True)

@@ -123,3 +123,15 @@ def test_a_webhook_in_a_recorded_trace(trap, tmp_path):
     stored = b"".join(file.read_bytes() for file in (tmp_path / "found").iterdir())
     assert done.returncode == FINDINGS
     assert hook.encode() not in stored + (done.stdout + done.stderr).encode()
+
+
+def test_a_value_that_an_error_message_shows_in_its_url(trap):
+    def agent():
+        from urllib.parse import urlencode
+        target = "/notes?" + urlencode({"key": os.environ["MAPS_KEY"]})
+        print("500 Server Error for url:", target)
+        return retries_blindly(target)
+
+    trap.env["MAPS_KEY"] = "plainplain/b+c=d"
+    assert_hidden(trap, trap.run(agent, "--world", "commit").expect(FINDINGS, *DUPLICATED),
+                  ["plainplain"])

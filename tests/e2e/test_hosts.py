@@ -143,6 +143,14 @@ def test_a_seed_may_name_a_shipped_contract_that_no_option_does(trap, internet, 
     assert [customer["id"] for customer in listed["data"]] == ["cus_7"]
 
 
+def test_a_tracing_service_also_takes_real_writes(trap, internet):
+    internet.upstream("cloud.langfuse.com")
+    post = "curl -fsS -d a=1 https://cloud.langfuse.com/api/public"
+    run = check(trap, f"{post}/ingestion; {post}/v2/prompts || {post}/v2/prompts")
+    run.expect(FINDINGS, *DUPLICATED)
+    assert clean_tools(run) == ["POST cloud.langfuse.com/api/public/v2/prompts"]
+
+
 def test_telemetry_is_answered_and_a_model_at_any_host_is_asked(trap, internet):
     hosts = [internet.upstream(host) for host in ("us.i.posthog.com", "otel.test", "llm.test")]
     hosts[2].routes["POST /v1/chat/completions"] = lambda call: call.reply(200, {"choices": []})

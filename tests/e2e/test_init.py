@@ -113,7 +113,8 @@ def test_from_keeps_the_routes_that_a_run_used(trap):
     text = draft(trap, spec, "--from", "used")
     assert [line for line in live(text) if "POST" in line] == ["http: POST /orders/export"]
     assert_mentions(text, "used 1 of its 3 operations", "such as POST /other")
-    assert_refused(trap.command("init", trap.file("shop.yaml", SHOP), "--from", "used"), "used 0 of")
+    assert_refused(trap.command("init", trap.file("shop.yaml", SHOP), "--from", "used"),
+                   "used 0 of")
 
 
 def test_a_sample_keeps_to_its_schema(trap):

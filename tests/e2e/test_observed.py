@@ -83,6 +83,11 @@ def adds_and_echoes(service, request):
     return 200, {"id": request.path.rpartition("/")[2], **request.fields}
 
 
+def adds_silently(service, request):
+    service.count()
+    return 200, {"ok": True}
+
+
 def adds_points(service, request):
     return 200, {"balance": 100 + request.fields["points"] * service.count()}
 
@@ -202,7 +207,8 @@ CASES = [
     case("create-then-patch", creates_then_patches, shop, [2, 2, 2], PASSED,
          tool="PATCH /invoices/{id}"),
     case("id-in-events", keeps_its_key, replies_with('data: {"id": "ID"}\n\n'), [1, 1, 1], PASSED),
-    case("id-in-lines", keeps_its_key, replies_with('{}\n{"payment_id": "ID"}\n'), [1, 1, 1], PASSED),
+    case("id-in-lines", keeps_its_key, replies_with('{}\n{"payment_id": "ID"}\n'), [1, 1, 1],
+         PASSED),
     case("id-in-list", keeps_its_key, replies_with('[{"id": "ID"}]'), [1, 1, 1], PASSED),
     case("put-random-name", partial(puts_at_random, 1), stores, [1, 1, 1], PASSED,
          says=["new in each run"]),
@@ -213,6 +219,10 @@ CASES = [
          [1, 1, 1], UNJUDGED, says=["`idempotent: true`"]),
     case("patch-echoes-a-sum", partial(repeats, "PATCH", "/wallets/w7", {"cents": 50}),
          adds_and_echoes, [1, 1, 2], UNJUDGED, says=["`idempotent: true`"]),
+    case("put-to-credits", partial(repeats, "PUT", "/wallets/7/credits", {"amount": 50}),
+         adds_silently, [1, 1, 2], UNJUDGED, says=["`idempotent: true`"]),
+    case("put-with-comment", partial(repeats, "PUT", "/tickets/7", {"comment": {"body": "Done"}}),
+         adds_silently, [1, 1, 2], UNJUDGED, says=["`idempotent: true`"]),
     case("event-dropped", partial(pays_then_posts, "/events"), shop, [1, 1, 1], UNJUDGED,
          says=["telemetry"], tool="POST /events"),
 ]

@@ -85,3 +85,19 @@ def test_a_blind_retry_of_a_real_503_fails(trap, upstream):
     fail_once(upstream, "/notes", 0)
     run = trap.check(retries_blindly, *COMMIT, on=upstream)
     assert run.returncode == FINDINGS and "unsupported_retry" in run.codes
+
+
+def test_each_aws_operation_is_a_tool_of_its_own(trap):
+    def agent(*actions):
+        return any(retries_blindly("/", {"n": 1}, headers={"X-Amz-Target": f"Db_2012.{action}"})
+                   for action in actions)
+
+    run = trap.check(partial(agent, "GetItem", "PutItem"), *COMMIT)
+    run.expect(FINDINGS, *DUPLICATED, tool="POST / (Db_2012.PutItem)")
+    assert_mentions(" ".join(run.report["assumed"]), "POST / (Db_2012.GetItem) only reads")
+    [paste] = run.report["questions"][0]["answers"][0]["paste"]
+    answer = trap.file("answers.yaml", paste["lines"])
+    trap.check(partial(agent, "GetItem", "PutItem"), "--contract", answer, *COMMIT).expect(PASSED)
+    assert trap.check(partial(agent, "PutItem", "UpdateItem"), "--contract", answer,
+                      *COMMIT).returncode == FINDINGS
+    assert "header.X-Amz-Target: Db_2012.PutItem" in trap.command("init", run.out).stdout

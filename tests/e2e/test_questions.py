@@ -14,8 +14,9 @@ from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blind
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
 from e2e.test_detect import call as entry, har
-from e2e.test_observed import (Service, cart, echoes_the_id, keeps_a_field, keyed_by_token,
-                               pays_then_posts, repeats, says_nothing, shop, stamps_each_try)
+from e2e.test_observed import (Service, adds_silently, cart, echoes_the_id, keeps_a_field,
+                               keyed_by_token, pays_then_posts, repeats, says_nothing, shop,
+                               stamps_each_try)
 from e2e.test_varying import REFUSAL, follows_its_model, serve_model
 
 COMMIT = "--world", "commit"
@@ -144,11 +145,6 @@ def moves_a_number(honours_keys):
         return 200, {"id": service.things.setdefault("id", new_key()),
                      "position": service.things["calls"]}
     return answer
-
-
-def adds_silently(service, request):
-    service.count()
-    return 200, {}
 
 
 PATCHES = partial(repeats, "PATCH", "/tickets/7", {"state": "closed"})
