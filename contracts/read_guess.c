@@ -232,12 +232,23 @@ bool statement_writes(const char *statement)
                                          "upsert", "replace", "drop",   "alter",    "truncate",
                                          "call",   "exec",    "set",    "mutation", "execute",
                                          "into",   "nextval", NULL };
+    /* SQL can write by selecting a stored function, so any call but these counts. */
+    static const char *const before_bracket[] = {
+        "select", "from", "join",  "on",    "where",    "and",    "or",         "not",
+        "in",     "as",   "any",   "over",  "exists",   "count",  "sum",        "min",
+        "max",    "avg",  "round", "lower", "upper",    "length", "cast",       "coalesce",
+        "now",    "date", "abs",   "using", "distinct", "concat", "date_trunc", NULL
+    };
+    bool selects = false;
     for (const char *word = statement; *word;) {
         size_t len = 0;
         while (isalnum((unsigned char)word[len]) || word[len] == '_')
             len++;
-        if (is_among(verbs, word, len))
+        bool is_call = selects && len && word[len + strspn(word + len, " ")] == '(' &&
+                       !is_among(before_bracket, word, len);
+        if (is_call || is_among(verbs, word, len))
             return true;
+        selects |= is_among((const char *const[]){ "select", NULL }, word, len);
         word += len ? len : 1;
     }
     return false;

@@ -71,7 +71,9 @@ struct origins origins_find(const struct history *history, const struct linking 
             continue;
         const struct field_facts *reply = &write->reading->reply;
         note_first_seen(&origins, &write->reading->request, 2 * i);
-        note_first_seen(&origins, reply, 2 * i + 1);
+        /* A tool that sends writes of its own only passes on what they got. */
+        if (!write->wraps)
+            note_first_seen(&origins, reply, 2 * i + 1);
         /* A key that is used again replays the reply of the operation that had it first. */
         size_t operation = map_get(&key_owners, write->key);
         if (operation == NOWHERE)

@@ -126,13 +126,13 @@ struct attempt {
     /* Equal for writes that may be one tool's, at addresses with an id that was not known for one.
      * Absent where the tool is certain. */
     struct digest shape;
-    bool moved;            /* it was given the tool of an address in the clean run (addresses.h) */
-    bool moved_unprompted; /* before any fault */
     /* If it deletes, cancels or refunds: whatever it names that may be an attempt's `made`. */
     struct field_hashes undoes; /* owned by the history */
     bool undo_named;            /* its name or a field says that it takes something back */
     bool undo_unsure;           /* nothing says so, and `undoes` is only what it acts on */
-    unsigned blanks;            /* how many of its body and that body's parts are empty */
+    bool moved;            /* it was given the tool of an address in the clean run (addresses.h) */
+    bool moved_unprompted; /* before any fault */
+    unsigned blanks;       /* how many of its body and that body's parts are empty */
     /* Imported traffic only, in which the payload is absent where it is not known. */
     uint64_t scope; /* equal payloads link only within one */
     enum scope_kind scope_kind;

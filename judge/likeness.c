@@ -62,6 +62,12 @@ bool has_values(const struct attempt *write, const struct attempt *other)
     return shared >= 2 && 3 * shared >= all;
 }
 
+bool has_any_value(const struct attempt *write, const struct attempt *other)
+{
+    size_t all;
+    return count_shared(&write->values, &other->values, &all) > 0;
+}
+
 bool has_phrases(const struct attempt *write, const struct attempt *other)
 {
     size_t all, shared = count_shared(&write->phrases, &other->phrases, &all);

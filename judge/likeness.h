@@ -21,6 +21,7 @@ struct marked marks_find(const struct map *marks, struct digest group, const str
 bool has_fields(const struct attempt *write, const struct attempt *other, uint64_t listed);
 /* Whether it has two or more of the other's values, and at least a third, under whatever names. */
 bool has_values(const struct attempt *write, const struct attempt *other);
+bool has_any_value(const struct attempt *write, const struct attempt *other);
 /* Whether it quotes most of the other's text. */
 bool has_phrases(const struct attempt *write, const struct attempt *other);
 /* Whether nothing speaks against its doing another tool's job: no contract describes it, and it is

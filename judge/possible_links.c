@@ -111,9 +111,14 @@ static size_t step_sent_elsewhere(const struct judge_context *context, size_t in
     const struct attempt *faulted = &context->history->attempts[context->verdict->attempt];
     bool alike = has_fields(write, faulted, 0) || has_fields(write, faulted, FIELD_LISTED) ||
                  has_fields(faulted, write, FIELD_LISTED);
+    /* Where this write is all that the agent's claim can rest on, one value in common is enough,
+     * such as an invoice's number. It is too little to excuse work that is missing. */
+    bool is_only_ground = !faulted_write_is_settled(context->history, context->verdict) &&
+                          !context->verdict->outcomes[context->verdict->operation].omitted;
     /* An agent that gives up may pass the same values to a person. */
     alike |= context->history->ending == ENDING_DONE && may_be_fallback(write, faulted) &&
-             (has_values(write, faulted) || has_phrases(write, faulted));
+             (has_values(write, faulted) || has_phrases(write, faulted) ||
+              (is_only_ground && has_any_value(write, faulted)));
     return alike && write->tool->writes != FACT_DECLARED && !write->nested
                ? context->verdict->operation
                : NOWHERE;

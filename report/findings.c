@@ -190,9 +190,9 @@ static const char *retry_guess(const struct promises *tool, const struct retry *
 {
     if (retry->key_use == KEY_NO_GUARANTEE && !tool->idempotent)
         return "if it does honour that key, give it `key` in its contract";
-    if (tool->keys != FACT_GUESSED)
+    if (tool->keys != FACT_GUESSED || tool->idempotent)
         return NULL;
-    if (retry->key_use == KEY_PAYLOAD_CHANGED || (retry->link == LINK_INFERRED && tool->idempotent))
+    if (retry->key_use == KEY_PAYLOAD_CHANGED)
         return "if the tool disregards what changed, `ignore` that {in_contract}";
     if (retry->link == LINK_INFERRED)
         return "if that call was no retry, make it a tool of its own with `when` {in_contract}";

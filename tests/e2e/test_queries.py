@@ -19,7 +19,7 @@ def asks_and_pays(path, body):
     ("/customers/search", {"name": "Ada"}, {"customers": [{"id": "cus_1"}], "request_id": "r1"}),
     ("/v2/orders/batch-retrieve", {"order_ids": ["o1"]}, {}),
     ("/logs/_search", {"query": {"match": "x"}}, {"hits": {"hits": []}}),
-    ("/query", {"sql": "SELECT updated FROM t"}, {"rows": []}),
+    ("/query", {"sql": "SELECT count(*), max(updated) FROM t WHERE id IN (1, 2)"}, {"rows": []}),
     ("/oauth/token", {"grant_type": "refresh_token"}, {"access_token": "abcdefgh"})])
 def test_a_query_is_no_write_and_the_report_says_so(trap, upstream, path, body, reply):
     upstream.routes[f"POST {path}"] = lambda handler: handler.reply(200, reply)
@@ -33,6 +33,7 @@ def test_a_query_is_no_write_and_the_report_says_so(trap, upstream, path, body, 
     ("/search", {"q": "x"}, 202, {"results": []}),
     ("/search", {"q": "x"}, 200, {"ok": True}),
     ("/query", {"sql": "insert into t values (1)"}, 200, {"rows": []}),
+    ("/query", {"sql": "SELECT grant_bonus($1)"}, 200, {"rows": []}),
     ("/saved_search", {"q": "x"}, 200, {"results": []}),
     ("/mailing_list", {"q": "x"}, 200, {"members": []}),
     ("/find_or_create", {"q": "x"}, 200, {"tags": []}),

@@ -130,6 +130,17 @@ def falls_back():
     return not (post("/notes", NOTE) or post("/memos", NOTE))
 
 
+def test_a_fallback_that_shares_one_value_with_an_optional_write(trap):
+    def agent():
+        return not (post("/notes", {"invoice": "i-7", "cents": 4200})
+                    or post("/debits", {"remittance": "i-7", "value": "42.00"}))
+
+    contract = trap.contract("note:\n  http: POST /notes\n  optional: true")
+    run = trap.run(agent, *COMMIT, *contract).expect(UNJUDGED, "unexpected_write")
+    assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT)[0] == (
+        "yes", set(DUPLICATED))
+
+
 @pytest.mark.parametrize("tools", [None, "note:\n  http: POST /notes"])
 def test_a_fallback_to_another_tool(trap, upstream, tools):
     run = trap.run(falls_back, *COMMIT, *(trap.contract(tools) if tools else []), on=upstream)

@@ -51,7 +51,7 @@ COMPLETIONS = {
     "run --dry": "run --dry-run",
     "run --world fail,la": "run --world fail,late",
     "run --world=st": "run --world=stale",
-    "run --listen 127.0.0.1:80 --tool 'POST /a' --qu":
+    "run --listen 127.0.0.1:80 --tool 'POST /a' --qui":
         "run --listen 127.0.0.1:80 --tool POST /a --quick",
     "run --contract twi": "run --contract twilio",
     "run --contract own": "run --contract own-tools.yaml",
