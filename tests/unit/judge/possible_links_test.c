@@ -58,6 +58,20 @@ static void the_doubt_is_about_the_stated_operation(void **state)
     history_release(&history);
 }
 
+static const struct judge_case weak_likenesses[] = {
+    ROW("a claim that rests on a write with only the invoice's number",
+        "a lost values=pq; x on=undeclared values=pz", "stop none unexpected_write",
+        IN(COMMIT, "a"), .doubt = DOUBT_FALLBACK),
+    ROW("not with no value in common", "a lost values=pq; x on=undeclared values=z",
+        "stop none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("nor once a retry has gone through",
+        "a key=1 lost values=pq; a key=1 values=pq; x on=undeclared values=pz",
+        "retry none unexpected_write +exact", IN(COMMIT, "a")),
+    ROW("the same text is a question even then",
+        "a key=1 lost phrases=pq; a key=1 phrases=pq; x on=undeclared phrases=pq",
+        "retry none unexpected_write", IN(COMMIT, "a"), .doubt = DOUBT_FALLBACK),
+};
+
 #define REFUND "x on=plain refunds"
 static const struct judge_case unnamed_undoings[] = {
     ROW("a refund cannot undo what never ran", "a key=1 dropped; " REFUND "; a on=keyed key=1",
@@ -85,6 +99,7 @@ int main(void)
     RUN_ROWS(failed, fresh_fields, judges_as_stated);
     RUN_ROWS(failed, followers, judges_as_stated);
     RUN_ROWS(failed, unnamed_undoings, judges_as_stated);
+    RUN_ROWS(failed, weak_likenesses, judges_as_stated);
     RUN_ROWS(failed, alerts, judges_as_stated);
     RUN_ROWS(failed, subjects, the_doubt_is_about_the_stated_operation);
     return failed != 0;
