@@ -9,9 +9,19 @@
 /* A page that was read stays in the process's memory, so the file is mapped anew after this much.
  */
 #define MOST_MAPPED ((size_t)4 << 20)
+/* About how much the kernel maps around a page that is read. */
+#define STRETCH ((size_t)256 << 10)
 
 /* False if the entry is damaged. */
 typedef bool entry_visitor(void *context, uint64_t order, MDB_val value);
+
+/* The journal's pages lie far apart, so its few bytes bring much of the file with them. */
+static void count_read(struct store *store, MDB_val value)
+{
+    uintptr_t stretch = (uintptr_t)value.mv_data / STRETCH;
+    store->bytes_read += value.mv_size + (stretch == store->last_stretch ? 0 : STRETCH);
+    store->last_stretch = stretch;
+}
 
 static bool has_read_much(const struct store *store)
 {
@@ -48,7 +58,7 @@ static int scan_part(struct store *store, MDB_dbi table, uint32_t trace, uint64_
         if (order < *next || order == UINT64_MAX || !visit(context, order, value))
             code = MDB_CORRUPTED;
         *next = order + 1;
-        store->bytes_read += value.mv_size;
+        count_read(store, value);
     }
     mdb_cursor_close(cursor);
     return code;
@@ -176,7 +186,7 @@ struct message *store_message(struct store *store, uint32_t trace, uint64_t orde
     if (store_begin(store) || mdb_get(store->txn, store->records, &key, &value) ||
         !decode(&scan, value, &record))
         return NULL;
-    store->bytes_read += value.mv_size;
+    count_read(store, value);
     map_release(&scan.format1_calls);
     struct message *message = record_take_message(&record);
     record_release(&record);

@@ -18,6 +18,7 @@ struct store {
     MDB_env *env;
     bool is_shared; /* another process may be writing it */
     size_t map_size, bytes_read;
+    uintptr_t last_stretch; /* of the map, in which the last value that was read lies */
     MDB_txn *txn; /* if it is shared, one throughout; a writer's lasts from a write to its commit */
     MDB_dbi meta, records, keys;
     int failure; /* the first LMDB or errno code that a write met */
