@@ -13,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 ROUNDS = int(os.environ.get("ROUNDS", 3))
@@ -23,7 +23,8 @@ ONE_EPISODE = ["--world", "commit", "--symptom", "reset", "--failures", "1"]
 # It sends its key in the body, where the key is dearest to find, and retries once.
 SENDER = """send() { curl -sf -o /dev/null -H Content-Type:application/json -T "$1" -X POST \
 "$RETRYTRAP_URL/orders"; }; send "$1" || send "$1" """
-# One process makes every write, and does not retry.
+# One process makes every write. curl repeats one whose reused connection is reset, so nearly every
+# episode has findings to keep.
 WRITER = f"""exec curl -s -d title=Hello "$RETRYTRAP_URL/notes?n=[1-{WRITES}]" >/dev/null"""
 BATCH_CONTRACT = """contract: 1
 tools:
@@ -32,6 +33,10 @@ tools:
     key: {at: body.idempotency_key}
     batch: {items: body.items, results: reply.results, failure: {error: busy}}
 """
+# A process starts with its parent's peak of memory, so the parent must be smaller than this script.
+PARENT = """import os, sys
+_, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print("\\n", os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"""
 
 Words = list[str | Path]
 # A row's name, the sweep's arguments, and the file for jq: None stands for the sweep's report.
@@ -97,14 +102,13 @@ def limit_data() -> None:
 
 
 def cost(command: Words, limited: bool) -> tuple[float, float]:
-    """CPU seconds and megabytes of a command, which must pass."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                               preexec_fn=limit_data if limited else None)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{command[0]} ended with status {process.returncode}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 10**6
+    """CPU seconds and megabytes of a command, which must come to a verdict."""
+    done = subprocess.run([sys.executable, "-S", "-c", PARENT, *command], capture_output=True,
+                          preexec_fn=limit_data if limited else None, text=True, check=True)
+    status, seconds, kibibytes = done.stdout.split()[-3:]
+    if status not in ("0", "1"):
+        raise SystemExit(f"{command[0]} ended with status {status}:\n{done.stderr[-2000:]}")
+    return float(seconds), int(kibibytes) * 1024 / 10**6
 
 
 def measure(binary: str, arguments: Words, peer_input: Path | None) -> list[float]:
@@ -115,8 +119,8 @@ def measure(binary: str, arguments: Words, peer_input: Path | None) -> list[floa
 
 
 def main(binary: str, *names: str) -> None:
-    parts = {"body": body, "huge_body": huge_body, "seed": seed, "batch": batch,
-             "episodes": episodes}
+    parts: dict[str, Callable[[Path], Iterator[Job]]] = {
+        "body": body, "huge_body": huge_body, "seed": seed, "batch": batch, "episodes": episodes}
     print(f"Median of {ROUNDS}\n\n| Input | The sweep | `jq empty` | CPU against jq |\n"
           "|---|--:|--:|--:|")
     for name in names or parts:
