@@ -130,7 +130,7 @@ static void send_body(struct fetch *fetch)
     do {
         size_t left = body->len - fetch->body_sent;
         size_t len = left < BODY_SLICE ? left : BODY_SLICE;
-        stream_send(stream, buffer_text(body) + fetch->body_sent, len);
+        stream_queue(stream, buffer_text(body) + fetch->body_sent, len);
         fetch->body_sent += len;
     } while (fetch->body_sent < body->len && !stream_full(stream));
 }

@@ -113,6 +113,8 @@ static bool read_request(struct connection *connection, struct bytes *input)
 
 static void hand_over(struct connection *connection)
 {
+    /* A reset of this exchange must not drop the reply before it. */
+    stream_flush(connection->stream);
     open_exchange(connection);
     connection->unproven = false;
     struct message *request = connection->parser.message;
@@ -289,6 +291,8 @@ void connection_drain(struct connection *connection)
 void connection_free(struct connection *connection)
 {
     TAILQ_REMOVE(&connection->server->connections, connection, entry);
+    if (connection->stream)
+        stream_flush(connection->stream);
     stream_free(connection->stream);
     event_free(connection->wake);
     parser_release(&connection->parser);

@@ -188,8 +188,8 @@ bool exchange_write(struct exchange *exchange, const void *data, size_t len)
 void exchange_end(struct exchange *exchange)
 {
     static const char last_chunk[] = "0\r\n\r\n";
-    stream_send(exchange->connection->stream, last_chunk,
-                exchange->framing == REPLY_CHUNKED ? sizeof(last_chunk) - 1 : 0);
+    if (exchange->framing == REPLY_CHUNKED)
+        stream_queue(exchange->connection->stream, last_chunk, sizeof(last_chunk) - 1);
     if (exchange->unsent)
         connection_close(exchange->connection);
     else
@@ -200,6 +200,7 @@ void exchange_reply(struct exchange *exchange, const struct message *reply)
 {
     exchange_begin(exchange, reply, (int64_t)reply->body.len);
     exchange_write(exchange, reply->body.data, reply->body.len);
+    stream_flush(exchange->connection->stream);
     exchange_end(exchange);
 }
 

@@ -74,7 +74,9 @@ void exchange_begin(struct exchange *exchange, const struct message *head, int64
 bool exchange_write(struct exchange *exchange, const void *data, size_t len);
 
 /* Each of these ends the exchange. */
+/* What is unsent goes out when this turn of the event loop ends, or when the server is freed. */
 void exchange_end(struct exchange *exchange);
+/* Writes at once. */
 void exchange_reply(struct exchange *exchange, const struct message *reply);
 /* Sends the head and half the body, promising more, then closes. A reply that can have no body
  * (204, 304, any to HEAD) stops after its status line, with a reset. */

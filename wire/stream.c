@@ -207,6 +207,12 @@ void stream_queue(struct stream *stream, const void *data, size_t len)
     event_active(stream->writable, EV_WRITE, 0);
 }
 
+void stream_flush(struct stream *stream)
+{
+    if (stream_backlog(stream))
+        stream_send(stream, "", 0);
+}
+
 void stream_shut(struct stream *stream)
 {
     if (stream->output != OUTPUT_OPEN)

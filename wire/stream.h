@@ -40,8 +40,11 @@ void stream_reset(struct stream *stream);
 /* Writes what is queued and these bytes, together and now. A failure shows as `ended`, after any
  * input that came before it. */
 void stream_send(struct stream *stream, const void *data, size_t len);
-/* The same, but a few bytes wait for company until the end of this turn of the event loop. */
+/* The same, but a few bytes wait until the end of this turn of the event loop. The writes of all
+ * streams then come together, so the kernel wakes their readers less often. */
 void stream_queue(struct stream *stream, const void *data, size_t len);
+/* Writes what is queued now, as far as the socket takes it. */
+void stream_flush(struct stream *stream);
 /* Ends the output after what is queued; later writes are dropped. Reading goes on. */
 void stream_shut(struct stream *stream);
 /* How many bytes are queued. */
