@@ -28,9 +28,9 @@ static void named_add(struct named_tools *tools, struct tool *tool)
     *ARRAY_PUSH(tools->items, tools->count) = tool;
 }
 
-static struct tool *named_find(const struct named_tools *tools, const char *name)
+static struct tool *named_find(const struct named_tools *tools, struct digest name)
 {
-    size_t index = map_get(&tools->by_name, digest_text(name));
+    size_t index = map_get(&tools->by_name, name);
     return index == NOWHERE ? NULL : tools->items[index];
 }
 
@@ -77,7 +77,7 @@ const struct contract *contracts_at(const struct contracts *contracts, size_t in
 
 struct tool *contracts_default_tool(struct contracts *contracts, const char *name, bool *is_new)
 {
-    struct tool *tool = named_find(&contracts->defaults, name);
+    struct tool *tool = named_find(&contracts->defaults, digest_text(name));
     *is_new = !tool;
     if (!tool) {
         tool = pool_alloc(&contracts->pool, 1, sizeof(*tool));
@@ -94,8 +94,9 @@ const char *contracts_keep(struct contracts *contracts, const char *text)
 
 const struct tool *contracts_find(const struct contracts *contracts, const char *name)
 {
-    const struct tool *tool = named_find(&contracts->declared, name);
-    return tool ? tool : named_find(&contracts->defaults, name);
+    struct digest digest = digest_text(name);
+    const struct tool *tool = named_find(&contracts->declared, digest);
+    return tool ? tool : named_find(&contracts->defaults, digest);
 }
 
 const struct tool *tool_of(const struct promises *promises)

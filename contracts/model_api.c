@@ -15,6 +15,7 @@ static const char *const ollama_fields[] = {
 
 static const struct model_api {
     const char *route;
+    size_t route_len;
     enum side_call kind;
     bool at_root; /* else the route may stand under any prefix, as it does at a gateway */
     /* Where the body cannot be read, the address is enough at a host that ends so. */
@@ -23,8 +24,9 @@ static const struct model_api {
     const char *needs[2];      /* fields of the body */
     const char *const *fields; /* all that the body may have, or NULL for any */
 } model_apis[] = {
-#define MODEL(path) .route = (path), .kind = SIDE_MODEL
-#define TELEMETRY(path) .route = (path), .kind = SIDE_TELEMETRY
+#define ROUTE(path) .route = (path), .route_len = sizeof(path) - 1
+#define MODEL(path) ROUTE(path), .kind = SIDE_MODEL
+#define TELEMETRY(path) ROUTE(path), .kind = SIDE_TELEMETRY
 #define ANY_HOST .host = ""
 #define AZURE "/openai/deployments/{name}"
 #define ANTHROPIC \
@@ -130,11 +132,11 @@ static const char *path_tail(const char *path, const char *route)
 }
 
 /* Every route ends in a word, so its last letters turn nearly every write down at once. */
-static bool ends_alike(const char *route, const char *path, size_t len)
+static bool ends_alike(const struct model_api *api, const char *path, size_t len)
 {
     enum { LETTERS = 4 };
     return len >= LETTERS &&
-           memcmp(route + strlen(route) - LETTERS, path + len - LETTERS, LETTERS) == 0;
+           memcmp(api->route + api->route_len - LETTERS, path + len - LETTERS, LETTERS) == 0;
 }
 
 enum side_call side_call_of(struct call *call)
@@ -151,7 +153,7 @@ enum side_call side_call_of(struct call *call)
     size_t len = strlen(path);
     len -= len && path[len - 1] == '/';
     for (const struct model_api *api = model_apis; api < model_apis + COUNT(model_apis); api++)
-        if (ends_alike(api->route, path, len) &&
+        if (ends_alike(api, path, len) &&
             route_matches(api->route, api->at_root ? path : path_tail(path, api->route), NULL) &&
             request_fits(api, call))
             return api->kind;

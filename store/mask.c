@@ -6,25 +6,8 @@
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { DEEPEST_NESTING = 3, LONGEST_BASIC = 1024, LONGEST_WORD = 19, SHORTEST_RANDOM = 16 };
-
-struct span span_of(const char *text)
-{
-    return (struct span){ text, text + strlen(text) };
-}
-
-bool span_starts(struct span span, const char *prefix)
-{
-    size_t len = strlen(prefix);
-    return span_len(span) >= len && strncasecmp(span.start, prefix, len) == 0;
-}
-
-bool span_is(struct span span, const char *word)
-{
-    return span_len(span) == strlen(word) && span_starts(span, word);
-}
 
 const char *skip_until(const char *at, const char *end, const char *set)
 {

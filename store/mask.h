@@ -5,6 +5,9 @@
 #include "contracts/call.h"
 #include "store/known_secrets.h"
 
+#include <string.h>
+#include <strings.h>
+
 struct span {
     const char *start, *end;
 };
@@ -64,11 +67,24 @@ static inline bool is_alphanumeric(char c)
     return is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z');
 }
 
-/* mask.c */
-struct span span_of(const char *text);
+static inline struct span span_of(const char *text)
+{
+    return (struct span){ text, text + strlen(text) };
+}
+
 /* In any letter case. */
-bool span_starts(struct span span, const char *prefix);
-bool span_is(struct span span, const char *word);
+static inline bool span_starts(struct span span, const char *prefix)
+{
+    size_t len = strlen(prefix);
+    return span_len(span) >= len && strncasecmp(span.start, prefix, len) == 0;
+}
+
+static inline bool span_is(struct span span, const char *word)
+{
+    return span_len(span) == strlen(word) && span_starts(span, word);
+}
+
+/* mask.c */
 /* The first byte from `at` that is in `set`, or that is not; else `end`. */
 const char *skip_until(const char *at, const char *end, const char *set);
 const char *skip_while(const char *at, const char *end, const char *set);
