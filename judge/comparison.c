@@ -416,8 +416,9 @@ struct replies_compared compare_replies(const struct attempt_pair *pair)
     }
     found.same_state &= asks_to_move(&later->reading->request);
     found.replayed |=
-        (field_facts_show(second, TRAIT_REPLAY) && !field_facts_show(first, TRAIT_REPLAY)) ||
-        (found.same_state && shows_running_total(later->reading));
+        field_facts_show(second, TRAIT_REPLAY) && !field_facts_show(first, TRAIT_REPLAY);
+    found.by_total = !found.replayed && found.same_state && shows_running_total(later->reading);
+    found.replayed |= found.by_total;
     found.recognised = says_created(comparing.first) && !says_created(comparing.second);
     return found;
 }

@@ -54,6 +54,7 @@ struct replies_compared {
     uint64_t field;     /* the name that shows either of those, or 0 for the effect's id */
     bool disturbed;     /* quantities differ, but another write ran in between */
     bool replayed;      /* both hold a value that the tool made for this operation, or it says so */
+    bool by_total;      /* only a balance that stayed shows that */
     bool same_id;       /* both have one id, which nothing speaks against */
     bool same_state;    /* both show a quantity, which the amount sent has not moved */
     bool recognised;    /* only the first reply says "created" */

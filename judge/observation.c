@@ -65,6 +65,9 @@ static enum safeguard borne_out(const struct case_facts *facts, const struct rep
     /* An amount may have been added to the very thing that the tool recognised. */
     bool recognised = seen->recognised && (echoed || !has_amount);
     bool overwrites = facts->requests.change <= CHANGE_PER_CALL;
+    /* A balance also stays where the money moves later, so it only confirms a likely safeguard. */
+    if (facts->safeguard == SAFEGUARD_NONE && seen->by_total)
+        return SAFEGUARD_NONE;
     switch (facts->safeguard) {
     case SAFEGUARD_IDEMPOTENT:
         return overwrites && seen->same_state ? SAFEGUARD_IDEMPOTENT : SAFEGUARD_NONE;

@@ -111,6 +111,8 @@ static const struct observed_case no_keys[] = {
          BY(SETS), FRESH_ID(POST)),
     CASE("an upsert that says \"created\" once", SENT(POST, "id:#a created", "id:#a"),
          "idempotent 1 observed", BY(SETS), FRESH_ID(POST)),
+    CASE("a withdrawal that leaves the balance for later",
+         TWICE(POST "sent=amount:5 echoes", "balance:100"), "idempotent 1", ASKS(SETS, MAY_SET)),
     CASE("the same id alone", TWICE(POST, "id:#a"), "idempotent 1", ASKS(SETS, MAY_SET),
          FRESH_ID(POST)),
     CASE("an id that may be a stub's", TWICE(POST "echoes", "id:1"), "unsupported 1 observed",
