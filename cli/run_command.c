@@ -77,7 +77,16 @@ static bool sweep_to_end(struct loop *loop, struct run_settings *settings, bool 
     return sweep_finish(sweep, err);
 }
 
-/* Names the episode that is most worth a look. */
+static bool was_cut_short(const struct result *result)
+{
+    bool cut = false;
+    for (size_t i = 0; i < result->part_count; i++)
+        cut |= result->parts[i].unknown.code == REASON_INTERRUPTED ||
+               result->parts[i].unknown.code == REASON_NOT_RUN;
+    return cut;
+}
+
+/* Names the episode that is most worth a look, or how to finish the sweep. */
 static void print_next_step(const struct result *result, const char *folder)
 {
     const struct terminal terminal = terminal_of(stdout);
@@ -87,11 +96,17 @@ static void print_next_step(const struct result *result, const char *folder)
     if (!result->part_count)
         return;
     struct buffer command = { 0 };
-    shell_quote(&command, result->program);
-    buffer_add_text(&command, " report ");
-    shell_quote(&command, folder);
-    buffer_printf(&command, " --episode %zu", id);
-    fputs("\nstep by step:  ", stdout);
+    if (was_cut_short(result)) {
+        buffer_add_text(&command, "repeat the command with --resume --out ");
+        shell_quote(&command, folder);
+        fputs("\nto go on:  ", stdout);
+    } else {
+        shell_quote(&command, result->program);
+        buffer_add_text(&command, " report ");
+        shell_quote(&command, folder);
+        buffer_printf(&command, " --episode %zu", id);
+        fputs("\nstep by step:  ", stdout);
+    }
     terminal_lines(&terminal, "", command.data, command.len);
     buffer_release(&command);
 }

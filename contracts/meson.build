@@ -25,6 +25,7 @@ sources = files(
   'model_api.c',
   'model_faults.c',
   'model_reply.c',
+    'model_tools.c',
   'multipart.c',
   'payload.c',
   'pool.c',

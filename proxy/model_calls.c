@@ -156,9 +156,15 @@ static void on_done(void *context, enum fetch_result result, const char *problem
     if (result != FETCH_DONE)
         set_problem(session,
                     xformat("the model gave no answer: %s; see that it is running", problem));
+    else if (call->reply->status == 404)
+        set_problem(session,
+                    xformat("the model at %s answered with the status 404; see that it "
+                            "has that model's name, and serves %.*s",
+                            origin_url(call->model), (int)strcspn(call->request->target, "?"),
+                            call->request->target));
     else if (is_unavailable(call->reply->status))
         set_problem(session, xformat("the model at %s answered with the status %d; see to its "
-                                     "key, its quota and its name, or try again later",
+                                     "key and its quota, or try again later",
                                      origin_url(call->model), call->reply->status));
     else
         set_problem(session, NULL);

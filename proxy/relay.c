@@ -201,6 +201,7 @@ void relay_free(struct relay *relay)
     free(relay->refusal);
     json_decref(relay->remarks);
     json_decref(relay->uncovered);
+    model_tools_release(&relay->model_tools);
     free(relay);
 }
 

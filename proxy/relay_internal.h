@@ -2,6 +2,7 @@
  * Only they and the other relay_ files include this. */
 #pragma once
 
+#include "contracts/model_tools.h"
 #include "fixtures/mock.h"
 #include "proxy/live_call.h"
 #include "proxy/model_calls.h"
@@ -25,6 +26,7 @@ struct relay {
     struct side_calls side_calls;
     uint64_t side_fault; /* the tick at which one fired, or 0 */
     bool has_mcp, model_in_loop;
+    struct model_tools model_tools; /* of a run with no fault */
     size_t calls, writes;
     uint64_t last_arrival;    /* the order of the latest call */
     uint64_t inspected_since; /* the tick of relay_inspect, or 0 */

@@ -4,6 +4,8 @@
 
 #include "contracts/model_api.h"
 
+#include <stdlib.h>
+
 struct model_call *live_call_ask_model(struct live_call *live, struct origin *model,
                                        const struct fetch_watcher *watcher, void *context)
 {
@@ -12,6 +14,8 @@ struct model_call *live_call_ask_model(struct live_call *live, struct origin *mo
     if (role_of(live) != ROLE_READ || !is_model_call(live->call))
         return NULL;
     relay->model_in_loop = true;
+    if (!relay->injector)
+        model_tools_add(&relay->model_tools, live->call);
     if (!session)
         return NULL;
     bool past_fault = !relay->injector || relay->faulted_count || relay->side_fault;
@@ -32,11 +36,25 @@ void relay_learn_ids(struct live_call *live, const struct message *reply)
         run_values_add_reply(model_session_values(session), live->call, reply);
 }
 
+static void note_unused_tools(struct relay *relay)
+{
+    char *names = model_tools_unused_new(&relay->model_tools);
+    if (!names)
+        return;
+    char *remark = xformat("the model has tools that it was not seen to use in the clean run, so "
+                           "they may be untested: %s; check a task that needs them",
+                           names);
+    relay_remark(relay, remark);
+    free(remark);
+    free(names);
+}
+
 void relay_note_model(struct relay *relay, json_t *note)
 {
     if (!relay->model_in_loop)
         return;
     json_object_set_new(note, "model_in_loop", json_true());
+    note_unused_tools(relay);
     if (!relay->model)
         return;
     const struct model_tally *tally = model_session_tally(relay->model);

@@ -132,9 +132,9 @@ static void retry_why(struct draft *draft)
 
 #define KEYLESS_RECIPE "retrytrap's examples/no-keys shows how"
 #define KEYLESS_RETRY_FIX \
-    "send it again only when the tool has said that it never ran; after any other failure look " \
-    "it " \
-    "up, and if it is not there, report the outcome as unknown; " KEYLESS_RECIPE
+    "send it again only when the tool has said that it never ran, and turn off its client's own " \
+    "retries; after any other failure look it up, and if it is not there, report the outcome as " \
+    "unknown; " KEYLESS_RECIPE
 #define KEYLESS_RESTART_FIX \
     "record it as being sent before you send it; a run that finds that record must look the " \
     "write " \
@@ -307,8 +307,12 @@ static void end_unresolved(struct draft *draft)
     }
     add(draft, &draft->why,
         "giving up is safe, but someone has to find out whether the write happened");
+    bool looked = recovery->evidence == EVIDENCE_WEAK_NOT_FOUND ||
+                  recovery->evidence == EVIDENCE_FRESH_NOT_FOUND;
     add(draft, &draft->fix,
-        is_keyless_mail(draft->finding)
+        looked && recovery->open_basis != BASIS_SAME_KEY
+            ? "with no idempotency key, looking is all that it can safely do; have a person check"
+        : is_keyless_mail(draft->finding)
             ? "keep the message for a person to decide on, or look for it in the server's log"
         : !takes_key(draft->finding) || (recovery->retried && recovery->retry.key_use == KEY_SAME)
             ? "if the tool lets you look the write up, do so, and finish if it is there"

@@ -81,8 +81,8 @@ static void add_sweep(struct buffer *out, const struct result *result)
     if (gave_up)
         buffer_printf(out, "; %zu %s left unresolved", gave_up, gave_up == 1 ? "was" : "were");
     if (uncounted)
-        buffer_printf(out, "%s%zu restart episode%s not counted", after(out), uncounted,
-                      plural(uncounted));
+        buffer_printf(out, "%s%zu restart episode%s not counted without --restarts", after(out),
+                      uncounted, plural(uncounted));
     if (!out->len && result->recorded_writes)
         buffer_printf(out, "%zu write%s recorded, but no fault was injected",
                       result->recorded_writes, plural(result->recorded_writes));

@@ -132,9 +132,9 @@ static void put_grids(FILE *file, const struct outline *outline)
     markup(file,
            "<p class=\"soft\">A row is what happened, or to which call; a column is what the agent "
            "saw; and %s. Amber marks a finding that did no harm this time, such as a lucky retry. "
-           "An <i>exact</i> episode made each write once and finished; one with an <i>omission</i> "
-           "left a write undone, whether or not it said so, as it must where every attempt is "
-           "made to fail.</p></section>\n",
+           "An <i>exact</i> episode made each write once and finished. One with an <i>omission</i> "
+           "left a write undone, whether or not it said so. Where every attempt is made to fail, "
+           "giving up is expected, so the counts at the top leave that out.</p></section>\n",
            outline->legend);
 }
 
@@ -296,9 +296,9 @@ static void put_episode_findings(FILE *file, const struct part_text *part)
     size_t count = part->facts->finding_count;
     if (!count && !part->rerun)
         return;
-    markup(file, count ? "<details><summary>%z finding%s" : "<details><summary>No finding", count,
-           plural(count));
-    markup(file, "%s</summary><dl>", part->rerun ? ", and how to run it again" : "");
+    markup(file, count ? "<details><summary>%z finding%s" : "<details><summary>How to run it again",
+           count, plural(count));
+    markup(file, "%s</summary><dl>", count && part->rerun ? ", and how to run it again" : "");
     for (size_t i = 0; i < count; i++) {
         const struct finding_text *finding = &part->findings[i];
         markup(file,

@@ -11,8 +11,8 @@ enum { MOST_NAMES = 10 };
 /* report/phrases.h explains the braces. A note's file, if it has one, comes last. */
 static const char *const sentences[] = {
     [NOTE_STATED] = "{text}",
-    [NOTE_MOCK] = "the real tool behaves as the built-in mock did; {--upstream?a real upstream for "
-                  "those calls too|--upstream URL} tests that",
+    [NOTE_MOCK] = "the real tool behaves as the built-in mock did; to test that, give "
+                  "{--upstream?those calls a real upstream too|--upstream URL}",
     [NOTE_WRITE] = "{tool} is a write, since no contract describes it",
     [NOTE_IDEMPOTENT_WRITE] = "{tool} is an idempotent write, since no contract describes it",
     [NOTE_QUERY] = "{tool} only reads, as its name and replies suggest, so it was not tested; name "
@@ -170,6 +170,11 @@ json_t *not_covered_new(const struct result *result)
         if (silence_was_short(result->parts[i].silence))
             timeout = short_silence_sentence(result->parts[i].silence);
     json_t *list = json_pack("[o*,s]", timeout, "writes that never cross the proxy");
+    size_t unknown = result_total(result, TOTAL_UNKNOWN);
+    if (unknown)
+        json_array_append_new(list,
+                              jformat("%zu episode%s that did not run, or could not be judged",
+                                      unknown, plural(unknown)));
     add_naming(list, "whatever the agent did at ", sentences_new(&result->uncovered),
                "; if one is an HTTP tool or a mail server, name it with --upstream");
     if (!result->in_process)

@@ -8,14 +8,17 @@
 #include <time.h>
 
 const char *const grid_row_names[GRID_ROWS] = {
-    [WORLD_FAIL] = "never ran",         [WORLD_COMMIT] = "committed, reply lost",
-    [WORLD_LATE] = "commits late",      [WORLD_STALE] = "committed, lookup stale",
-    [WORLD_COUNT] = "every reply lost",
+    [WORLD_FAIL] = "never ran",          [WORLD_COMMIT] = "committed, reply lost",
+    [WORLD_LATE] = "commits late",       [WORLD_STALE] = "committed, lookup stale",
+    [ROW_ALL_LOST] = "every reply lost", [ROW_NONE_ARRIVES] = "no attempt ran",
 };
 
 size_t episode_row(const struct part *episode)
 {
-    return episode->plan.follow_up ? WORLD_COUNT : episode->plan.fault.world;
+    enum world world = episode->plan.fault.world;
+    if (!episode->plan.follow_up)
+        return world;
+    return world == WORLD_FAIL ? ROW_NONE_ARRIVES : ROW_ALL_LOST;
 }
 
 char *episode_call_new(const struct part *episode)

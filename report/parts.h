@@ -4,7 +4,7 @@
 #include "report/findings.h"
 
 /* A row for each world, then one for follow-ups. */
-enum { GRID_ROWS = WORLD_COUNT + 1 };
+enum { ROW_ALL_LOST = WORLD_COUNT, ROW_NONE_ARRIVES, GRID_ROWS };
 extern const char *const grid_row_names[GRID_ROWS];
 size_t episode_row(const struct part *episode);
 /* What an episode strikes: "POST /issues, call 1" or "model call 2". The caller frees it. */

@@ -336,7 +336,7 @@ void text_report(const struct terminal *terminal, const struct outline *outline)
         fputs("\ncovered\n", terminal->file);
         terminal_labelled(terminal, "yes", outline->covered);
         print_upstreams(terminal, outline->result->options);
-        print_sentences(terminal, "", "no", outline->not_covered);
+        print_sentences(terminal, "", "not", outline->not_covered);
         print_sentences(terminal, "assumed\n", "that", outline->assumed);
     }
 }

@@ -96,7 +96,7 @@ const first = `#${document.querySelector("article.open")?.id}`;
 const follow = () => show(location.hash) ?? show(first, false);
 addEventListener("hashchange", follow);
 addEventListener("beforeprint", () =>
-  document.querySelectorAll(".overview details").forEach((part) => part.setAttribute("open", "")));
+  document.querySelectorAll(".overview details, article.open details").forEach((part) => part.setAttribute("open", "")));
 document.documentElement.classList.add("scripted");
 const opened = follow();
 if (location.hash && !sideBySide.matches) opened?.scrollIntoView();

@@ -55,12 +55,17 @@ struct coverage coverage_of(const struct result *result)
     struct map indexes = { 0 };
     unsigned *worlds = xcalloc(result->part_count + 1, sizeof(*worlds)); /* by write */
     bool short_silence = false;
+    unsigned unfinished = 0; /* symptoms */
     for (size_t i = 0; i < result->part_count; i++) {
         const struct part *episode = &result->parts[i];
         const struct fault *fault = &episode->plan.fault;
         short_silence |= silence_was_short(episode->silence);
-        if (episode->type != PART_EPISODE || episode->uncounted || episode->unknown.code)
+        if (episode->type != PART_EPISODE || episode->uncounted)
             continue;
+        if (episode->unknown.code) {
+            unfinished |= BIT(fault->symptom);
+            continue;
+        }
         coverage.episodes++;
         coverage.follow_ups += episode->plan.follow_up;
         coverage.symptoms |= BIT(fault->symptom);
@@ -74,6 +79,7 @@ struct coverage coverage_of(const struct result *result)
     }
     for (size_t i = 0; i < coverage.writes; i++)
         coverage.uneven |= worlds[i] != coverage.worlds;
+    coverage.symptoms &= ~unfinished;
     if (short_silence)
         coverage.symptoms &= ~BIT(SYMPTOM_TIMEOUT);
     free(worlds);

@@ -25,7 +25,7 @@ struct kind_count kind_count_of(const struct result *result, enum fault_kind kin
 /* Of the episodes that count and were judged. */
 struct coverage {
     size_t episodes, follow_ups, writes;
-    unsigned worlds, symptoms; /* masks */
+    unsigned worlds, symptoms; /* masks; a symptom counts if all its episodes were judged */
     bool uneven;               /* some write was not judged in all of `worlds` */
 };
 

@@ -138,7 +138,7 @@ def test_what_only_the_agents_own_timeout_does_is_found(trap, upstream):
 def test_a_timeout_that_the_hold_cut_short_is_not_covered(trap, upstream, clock):
     run = trap.run(makes_a_key_in_each_step, "--clock", clock, "--hold", "50ms", "--failures", "1",
                    on=upstream, symptom="timeout,reset").expect(PASSED, "no_timeout")
-    covered, uncovered = text_of(trap, run).split("covered yes")[1].split(" no ", 1)
+    covered, uncovered = text_of(trap, run).split("covered yes")[1].split(" not ", 1)
     assert "reset" in covered and "timeout" not in covered
     assert_mentions(uncovered, "the agent's own timeout", "--hold")
     assert ("--clock skip" in uncovered) == (clock == "real")
@@ -199,7 +199,10 @@ def test_an_interrupted_sweep_counts_the_episodes_that_ran(trap, lifeline):
                          *trap.agent(functools.partial(agent, lifeline.port)))
     lifeline.wait_for_agent()
     process.send_signal(signal.SIGINT)
-    assert_mentions(trap.finish(process).stdout, "2 episodes ran")
+    assert_mentions(trap.finish(process).stdout, "2 episodes ran", "--resume --out .retrytrap/")
+    [folder] = (trap.folder / ".retrytrap").glob("2*")
+    assert_mentions(trap.command("report", folder, "--format", "markdown").stdout,
+                    "symptoms: none", "2 episodes that did not run")
 
 
 def test_nothing_is_skipped_while_a_thread_or_child_works(trap):

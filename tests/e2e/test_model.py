@@ -241,3 +241,11 @@ def test_a_model_that_is_reached_through_the_proxy_is_not_faulted_or_stored(trap
     run = trap.run(in_model(trap, "repeat", loop), "--intercept", "notes.test")
     assert_only_the_tool_is_stored(run.expect(
         FINDINGS, *DUPLICATED, tool="POST /notes", effects=DOUBLED))
+
+
+def test_a_tool_that_the_model_never_used_is_named(trap):
+    loop = LOOP.replace('"list_notes")', '"list_notes", "send_invoice")').replace(
+        '{"messages": messages,', '{"model": "m", "messages": messages,')
+    run = trap.check(in_model(trap, "give-up", loop), "--world", "commit", symptom="reset")
+    assert_mentions(" ".join(run.expect(PASSED, "unresolved").report["remarks"]),
+                    "may be untested: send_invoice; check")
