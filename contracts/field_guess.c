@@ -318,6 +318,17 @@ bool tool_says_relative(const struct tool *tool)
     return any_in(RELATIVES, &action) || takes_any || is_just(ADDING, &action);
 }
 
+bool deletes_by_position(const struct tool *tool, const char *path)
+{
+    enum { MOST_DIGITS = 4 };
+    struct words action = action_of(tool);
+    const char *last = strrchr(path, '/');
+    size_t digits = last ? digits_at(last + 1) : 0;
+    return text_equal(tool->method, "DELETE") && digits && digits <= MOST_DIGITS &&
+           !last[1 + digits] &&
+           any_in(" row rows line lines index position positions at ", &action);
+}
+
 bool tool_takes_reports(const struct tool *tool)
 {
     struct words route = words_of(tool->route);
@@ -340,7 +351,8 @@ enum telemetry tool_telemetry(const struct tool *tool)
     bool is_own_record = strchr(tool->route, '{') || any_in(" audit usage ", &route);
     if (!is_own_record && (is_just(plain, &action) || any_in(" telemetry analytics ", &route)))
         return TELEMETRY_LIKELY;
-    return any_in(plain, &route) || any_in(" event events activity progress ping ", &action)
+    return any_in(plain, &route) ||
+                   any_in(" event events activity progress ping series timeseries ", &action)
                ? TELEMETRY_MAYBE
                : TELEMETRY_NO;
 }
@@ -366,4 +378,9 @@ bool rejection_says_done_before(const struct tool *tool, const struct message *r
     bool is_gone = (reply->status == 404 || reply->status == 410) && strchr(tool->route, '{');
     return (reply->status == 409 || reply->status == 412 || is_gone || mentions(reply, done)) &&
            !mentions(reply, passing);
+}
+
+bool success_says_done_before(const struct message *reply)
+{
+    return mentions(reply, (const char *const[]){ "already", "duplicate", "conflict", NULL });
 }

@@ -184,6 +184,13 @@ static bool names_the_caller(const struct call *call, const char *name)
     return word_index(callers, name) >= 0 && !strstr(call->request->target, name);
 }
 
+/* Kubernetes calls it metadata.uid. */
+static json_t *id_of_member(const char *name, const json_t *member)
+{
+    json_t *id = json_object_get(member, "id");
+    return !id && text_equal(name, "metadata") ? json_object_get(member, "uid") : id;
+}
+
 static char *nested_id(struct call *call, json_t *body)
 {
     /* Each candidate costs a walk of the request, and so many leave no doubt that it is unclear. */
@@ -195,7 +202,7 @@ static char *nested_id(struct call *call, json_t *body)
         json_t *opened = exact_open(member, exact_outline);
         if (opened)
             json_object_set_new_nocheck(body, name, opened);
-        json_t *id = json_object_get(opened ? opened : member, "id");
+        json_t *id = id_of_member(name, opened ? opened : member);
         if (!value_is_name(id))
             continue;
         if (++candidates > CANDIDATE_CAP)
@@ -208,7 +215,7 @@ static char *nested_id(struct call *call, json_t *body)
     bool is_clear = fresh == 1 || (candidates == 1 && is_put(call));
     if (!is_clear || !chosen || names_the_caller(call, chosen))
         return NULL;
-    return value_text(json_object_get(json_object_get(body, chosen), "id"));
+    return value_text(id_of_member(chosen, json_object_get(body, chosen)));
 }
 
 static char *location_id(const struct call *call, const struct message *reply)

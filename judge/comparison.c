@@ -420,5 +420,9 @@ struct replies_compared compare_replies(const struct attempt_pair *pair)
     found.by_total = !found.replayed && found.same_state && shows_running_total(later->reading);
     found.replayed |= found.by_total;
     found.recognised = says_created(comparing.first) && !says_created(comparing.second);
+    /* The first of the two may itself be a retry. */
+    const struct attempt *plain = pair->usual ? pair->usual : comparing.first;
+    found.objects =
+        comparing.second->reading->says_done_before && !plain->reading->says_done_before;
     return found;
 }

@@ -58,6 +58,7 @@ struct replies_compared {
     bool same_id;       /* both have one id, which nothing speaks against */
     bool same_state;    /* both show a quantity, which the amount sent has not moved */
     bool recognised;    /* only the first reply says "created" */
+    bool objects;       /* the second says "already" or the like, which a first does not */
 };
 
 struct replies_compared compare_replies(const struct attempt_pair *pair);

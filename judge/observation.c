@@ -112,7 +112,7 @@ static struct retry_observation from_replies(const struct case_facts *facts,
     if (shown != SAFEGUARD_NONE)
         observation = concluded(facts, REPEAT_HARMLESS, shown);
     else if (facts->safeguard == SAFEGUARD_NONE && facts->requests.change <= CHANGE_PER_CALL &&
-             (seen->replayed || (seen->same_id && seen->recognised)))
+             (seen->replayed || seen->objects || (seen->same_id && seen->recognised)))
         observation = concluded(facts, REPEAT_IN_DOUBT, SAFEGUARD_SETS);
     if (seen->changed && observation.result != REPEAT_AS_PROMISED) {
         observation.result = REPEAT_IN_DOUBT;

@@ -64,7 +64,7 @@ struct write_reading {
     struct field_facts reply; /* less plain words that the request did not have */
     bool echoes;              /* it shows every field of the request with the value sent */
     bool about_existing;      /* it describes a thing that the request only addressed */
-    bool says_done_before;    /* it is a rejection such as "already exists" */
+    bool says_done_before;    /* it has words such as "already exists" */
 };
 
 void field_facts_sort(struct field_facts *facts);

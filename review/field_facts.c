@@ -76,8 +76,8 @@ struct write_reading *reading_new(struct call *write)
     reading->may_set = tool_may_set(tool);
     if (tool->promises.keys != FACT_GUESSED)
         return reading;
-    reading->relative =
-        tool_says_relative(tool) || field_facts_show(&reading->request, TRAIT_RELATIVE);
+    reading->relative = tool_says_relative(tool) || deletes_by_position(tool, call_path(write)) ||
+                        field_facts_show(&reading->request, TRAIT_RELATIVE);
     reading->is_report =
         tool_takes_reports(tool) || field_facts_show(&reading->request, TRAIT_FAILURE);
     reading->telemetry = telemetry_of(write, &reading->request);
@@ -247,6 +247,7 @@ char *reading_add_reply(struct write_reading *reading, struct call *write,
         reading->says_done_before = rejection_says_done_before(write->tool, reply);
         return NULL;
     }
+    reading->says_done_before = success_says_done_before(reply);
     request_scalars(write, note_supplied, &reader);
     reading->reply.partial = !reply_scalars(reply, add_reply_field, &reader);
     reading->echoes =

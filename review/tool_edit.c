@@ -68,14 +68,32 @@ const json_t *declared_field(struct result *result, const struct tool *tool, con
     return value;
 }
 
-/* What an answer promises holds for this service alone. `hosts` would say that too, but for a whole
- * file, and would also change where the host's calls go. */
-static json_t *host_condition_new(const struct part_source *source, struct stored_write write)
+/* Where one route serves many operations, as in JSON-RPC and AWS's protocols, a field names each.
+ */
+static void add_operation(json_t *when, struct call *call)
+{
+    const json_t *body = call_outline(call);
+    if (call->tool->action)
+        json_object_set_new(when, "header." ACTION_HEADER, jstring(call->tool->action));
+    else if (jget_text(body, "jsonrpc") && jget_text(body, "method") && !call_is_mcp(call))
+        json_object_set(when, "body.method", json_object_get(body, "method"));
+    else if (jget_text(body, "Version") && jget_text(body, "Action"))
+        json_object_set(when, "body.Action", json_object_get(body, "Action"));
+}
+
+/* What an answer promises holds for this service and operation alone. `hosts` would name the
+ * service too, but for a whole file, and would also change where the host's calls go. */
+static json_t *conditions_new(const struct part_source *source, struct stored_write write)
 {
     struct message *request = review_request_new(source->review, write.trace, write.attempt);
-    json_t *when = request && request->facts.service && !tool_is_mail(stored_write_tool(write))
-                       ? json_pack("{s:o}", "header.Host", jstring(request->facts.service))
-                       : NULL;
+    json_t *when = json_object();
+    if (request && !tool_is_mail(stored_write_tool(write))) {
+        struct call *call = call_new_as(stored_write_tool(write), request);
+        if (request->facts.service)
+            json_object_set_new(when, "header.Host", jstring(request->facts.service));
+        add_operation(when, call);
+        call_free(call);
+    }
     message_free(request);
     return when;
 }
@@ -91,13 +109,10 @@ static json_t *declaration_new(const struct part_source *source, struct stored_w
     char *route = route_spelled_new(tool->route);
     json_t *declaration = field ? json_pack("{s:o}", field, jstring(tool->route))
                                 : json_pack("{s:o}", "http", jformat("%s %s", tool->method, route));
-    json_t *when = host_condition_new(source, write), *inherited = written_fields_new(tool);
-    if (tool->action) {
-        when = when ? when : json_object();
-        json_object_set_new(when, "header." ACTION_HEADER, jstring(tool->action));
-    }
-    if (when)
-        json_object_set_new(declaration, "when", when);
+    json_t *when = conditions_new(source, write), *inherited = written_fields_new(tool);
+    if (json_object_size(when))
+        json_object_set(declaration, "when", when);
+    json_decref(when);
     if (mcp && tool->promises.idempotent)
         json_object_set_new(declaration, "idempotent", json_true());
     json_object_del(inherited, "http");

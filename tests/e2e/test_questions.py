@@ -401,3 +401,17 @@ def test_init_writes_the_questions(trap):
     # A draft declares both tools, and must not thereby say that their jobs differ.
     assert verdict(falls_back, trap.command("init", trap.run(falls_back, *COMMIT).out).stdout) \
         == FINDINGS
+
+
+@pytest.mark.parametrize("envelope, name", [({"jsonrpc": "2.0"}, "method"),
+                                            ({"Version": "2010-03-31"}, "Action")])
+def test_an_answer_holds_for_one_operation_of_a_route(trap, envelope, name):
+    def agent(body):
+        return retries_blindly("/rpc", body)
+
+    run = trap.run(partial(agent, {**envelope, name: "tag"}), *COMMIT)
+    answer = only_question(run.report, "safe_to_repeat", "failure")["answers"][0]
+    assert follow(trap, answer, *COMMIT, "--symptom", "reset").returncode == PASSED
+    paste(trap, answer)
+    trap.run(partial(agent, {**envelope, name: "publish"}), *COMMIT, "--contract",
+             "answers.yaml").expect(FINDINGS, *DUPLICATED)
