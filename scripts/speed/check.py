@@ -1,5 +1,7 @@
 #!/usr/bin/env python3
-"""Times `check` on a shell agent with one write and a 30 s timeout:  scripts/speed/check.py RETRYTRAP
+"""Times `check` on a shell agent with one write and a 30 s timeout.
+
+    scripts/speed/check.py RETRYTRAP
 
 The yardstick is the same agent, run as many times against `retrytrap serve` with no fault. CPU time
 includes the agent's.
@@ -52,8 +54,9 @@ def main(binary: str) -> None:
         finally:
             server.terminate()
             server.communicate()
+    medians = map(statistics.median, zip(*rounds))
     print("Median of {}: `check` takes {:.2f} s, with {:.2f} s of CPU; {:.0f} runs of the agent "
-          "alone take {:.2f} s, with {:.2f} s".format(ROUNDS, *map(statistics.median, zip(*rounds))))
+          "alone take {:.2f} s, with {:.2f} s".format(ROUNDS, *medians))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """retrytrap serve beside nginx, haproxy and mitmproxy:  scripts/speed/proxy.py RETRYTRAP [PART...]
 
 Parts: peers, unpinned, start, episode, growth, tls, mcp, stream (default: all). It reads Linux's
-/proc. Each proxy is one process, pinned to one core except in `unpinned`; wrk and the nginx upstream
-share another. Rounds are interleaved in shuffled order and ratios are taken within a round, because
-machines are noisy.
+/proc. Each proxy is one process, pinned to one core except in `unpinned`; wrk and the nginx
+upstream share another. Rounds are interleaved in shuffled order and ratios are taken within a
+round, because machines are noisy.
 """
 
 import contextlib
