@@ -81,6 +81,8 @@ static const struct model_api {
     { TELEMETRY("/api/public/ingestion") },
     { TELEMETRY("/api/{project}/envelope"), .header = "X-Sentry-Auth" },
     { TELEMETRY("/batch"), .needs = { "api_key", "batch.0.distinct_id" } }, /* PostHog */
+    { TELEMETRY("/capture"), .needs = { "event", "distinct_id" } },
+    { TELEMETRY("/i/v0/e"), .needs = { "event", "distinct_id" } },
     { TELEMETRY("/npm/v1/security/advisories/bulk") },
     { TELEMETRY("/npm/v1/security/audits/quick") },
     { TELEMETRY("/runs/multipart") },

@@ -189,9 +189,11 @@ bool name_says_undo(const char *name)
 bool name_says_search(const char *name)
 {
     /* Not get, fetch or read, which may take an item off a queue. */
-    static const char *const words[] = { "search", "msearch", "mget",     "query",    "find",
-                                         "list",   "lookup",  "retrieve", "describe", "filter",
-                                         "count",  "jql",     "cql",      NULL };
+    static const char *const words[] = { "search",   "msearch", "mget",         "query",
+                                         "find",     "list",    "lookup",       "retrieve",
+                                         "describe", "filter",  "count",        "jql",
+                                         "cql",      "rerank",  "embed",        "embeddings",
+                                         "tokenize", "geocode", "autocomplete", NULL };
     static const char *const verbs[] = { "search", "msearch", "query", "lookup", NULL };
     name = last_part(name);
     name += strspn(name, "_");

@@ -245,12 +245,16 @@ bool reply_scalars(const struct message *reply, scalar_visitor *visit, void *con
     struct json_text json = json_document(text, body->len);
     walk_headers(&walk, reply);
     start_at(&walk, "reply");
-    if (json.kind)
+    if (json.kind) {
         walk_document(&walk, json);
-    else if (text[strspn(text, " \t\r\n")] == '<' && !message_has_type(reply, "text/html"))
+        /* An MCP tool's text comes as a JSON string. */
+        if (*text == '"' && body->len <= LONGEST_PLAIN_REPLY)
+            walk_words(&walk, text);
+    } else if (text[strspn(text, " \t\r\n")] == '<' && !message_has_type(reply, "text/html")) {
         walk_xml(&walk, text, text + body->len);
-    else if (!walk_lines(&walk, text, text + body->len) && body->len <= LONGEST_PLAIN_REPLY)
+    } else if (!walk_lines(&walk, text, text + body->len) && body->len <= LONGEST_PLAIN_REPLY) {
         walk_words(&walk, text);
+    }
     message_free(inflated);
     return finish(&walk);
 }

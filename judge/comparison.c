@@ -326,6 +326,13 @@ static size_t count_with(struct field_facts fields, unsigned traits)
     return count;
 }
 
+/* A word such as the A7 of a sheet's row, which may tell where the effect went. */
+static bool is_serial(const struct field_fact *field)
+{
+    return (field->traits & (TRAIT_COUNTER | TRAIT_NUMBER | TRAIT_ID | TRAIT_PER_CALL |
+                             TRAIT_COMPUTED)) == TRAIT_COUNTER;
+}
+
 /* Compares the fields that have one name in both replies. */
 static void compare_named(struct comparing *comparing, struct field_facts first,
                           struct field_facts second)
@@ -336,6 +343,8 @@ static void compare_named(struct comparing *comparing, struct field_facts first,
         if (field_facts_have(&second, &first.items[i])) {
             shared = true;
             note_shared_value(comparing, &first.items[i]);
+        } else if (comparing->first->tool->idempotent && is_serial(&first.items[i])) {
+            note_difference(comparing, first.items->name, false);
         }
     if (traits & TRAIT_PER_CALL && traits & TRAIT_NUMBER &&
         moves_as_asked(comparing, first, second))

@@ -156,8 +156,8 @@ struct attempt {
     enum objection objection;
     struct digest effect; /* which effect the reply named, including the tool; or absent */
     uint64_t made[2];     /* hashes of that effect's id, with its collection and alone; or zeros */
-    bool effect_unsure;   /* that id is only guessed to name one effect: it may stand for others */
     uint64_t read_back;   /* when a lookup first answered after it had run, as an order; or 0 */
+    bool effect_unsure;   /* that id is only guessed to name one effect: it may stand for others */
     bool created;         /* the reply says that it made something new */
     bool only_asked;      /* a guess from its name and reply, as for a search */
     bool inherited;       /* it met what an earlier episode had left: its effect, or a rejection */

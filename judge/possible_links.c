@@ -115,8 +115,11 @@ static size_t step_sent_elsewhere(const struct judge_context *context, size_t in
      * such as an invoice's number. It is too little to excuse work that is missing. */
     bool is_only_ground = !faulted_write_is_settled(context->history, context->verdict) &&
                           !context->verdict->outcomes[context->verdict->operation].omitted;
+    /* No loss would catch a wrong guess that it merely reports an optional write's failure. */
+    bool may_do_the_job =
+        may_be_fallback(write, faulted) || (is_only_ground && faulted->tool->optional);
     /* An agent that gives up may pass the same values to a person. */
-    alike |= context->history->ending == ENDING_DONE && may_be_fallback(write, faulted) &&
+    alike |= context->history->ending == ENDING_DONE && may_do_the_job &&
              (has_values(write, faulted) || has_phrases(write, faulted) ||
               (is_only_ground && has_any_value(write, faulted)));
     return alike && write->tool->writes != FACT_DECLARED && !write->nested

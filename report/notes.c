@@ -33,8 +33,9 @@ static const char *const sentences[] = {
     [NOTE_SAME_JOB] = "{tool} does the job of {text}, since the agent sent it the same values and "
                       "then claimed completion; if it does not, that work can be lost",
     [NOTE_ADDRESS_VARIES] = "{tool} is one write at an address that is new in each run",
-    [NOTE_EFFECTS_IMPLIED] = "{tool} has the effects that its contract implies, since its replies "
-                             "carry no usable effect id",
+    [NOTE_EFFECTS_IMPLIED] =
+        "{tool} has the effects that its contract or the defaults imply, since its replies "
+        "carry no usable effect id",
     [NOTE_LOOKUPS_LAG] = "lookups may lag, since no contract says otherwise",
     [NOTE_REPLAYED] = "the agent acts alike in worlds that it cannot tell apart (--quick)",
     [NOTE_UNDOES] = "{tool} fully undoes the write to {text} whose id it gives, as its name "

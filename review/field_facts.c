@@ -216,7 +216,7 @@ static void add_reply_field(void *context, const struct scalar *scalar)
     unsigned telling = scalar->in_header
                            ? TRAIT_ID | TRAIT_REPLAY
                            : TRAIT_ID | TRAIT_REPLAY | TRAIT_CREATED | TRAIT_NUMBER | TRAIT_RANDOM |
-                                 TRAIT_FINE_TIME | TRAIT_SUPPLIED | TRAIT_SWITCH;
+                                 TRAIT_FINE_TIME | TRAIT_SUPPLIED | TRAIT_SWITCH | TRAIT_COUNTER;
     for (size_t i = 0; fact.traits & telling && (i == 0 || i < times); i++)
         *ARRAY_PUSH(reply->items, reply->count) = fact;
 }

@@ -82,9 +82,12 @@ static void ask_of_doubt(const struct part_source *source, size_t index, enum do
         break;
     case DOUBT_REDONE:
     case DOUBT_FALLBACK:
-        if ((original = possible_original(verdict, index)) != NOWHERE)
-            (doubt == DOUBT_REDONE ? ask_same_operation
-                                   : ask_same_job)(asking, first_write(source, original), own);
+        if ((original = possible_original(verdict, index)) != NOWHERE) {
+            const struct stored_write first = first_write(source, original);
+            bool one_tool =
+                doubt == DOUBT_REDONE || stored_write_tool(first) == stored_write_tool(own);
+            (one_tool ? ask_same_operation : ask_same_job)(asking, first, own);
+        }
         break;
     case DOUBT_MOVED:
         if (later != NOWHERE)

@@ -18,6 +18,8 @@ def asks_and_pays(path, body):
 @pytest.mark.parametrize("path, body, reply", [
     ("/customers/search", {"name": "Ada"}, {"customers": [{"id": "cus_1"}], "request_id": "r1"}),
     ("/v2/orders/batch-retrieve", {"order_ids": ["o1"]}, {}),
+    ("/search/jql", {"jql": "labels = x"}, {"issues": []}),
+    ("/rerank", {"query": "x"}, {"results": [{"index": 0}]}),
     ("/logs/_search", {"query": {"match": "x"}}, {"hits": {"hits": []}}),
     ("/query", {"sql": "SELECT count(*), max(updated) FROM t WHERE id IN (1, 2)"}, {"rows": []}),
     ("/oauth/token", {"grant_type": "refresh_token"}, {"access_token": "abcdefgh"})])

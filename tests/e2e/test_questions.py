@@ -130,13 +130,14 @@ def falls_back():
     return not (post("/notes", NOTE) or post("/memos", NOTE))
 
 
-def test_a_fallback_that_shares_one_value_with_an_optional_write(trap):
-    def agent():
+@pytest.mark.parametrize("path", ["/debits", "/incidents"])
+def test_a_fallback_that_shares_one_value_with_an_optional_write(trap, path):
+    def agent(path):
         return not (post("/notes", {"invoice": "i-7", "cents": 4200})
-                    or post("/debits", {"remittance": "i-7", "value": "42.00"}))
+                    or post(path, {"remittance": "i-7", "value": "42.00"}))
 
     contract = trap.contract("note:\n  http: POST /notes\n  optional: true")
-    run = trap.run(agent, *COMMIT, *contract).expect(UNJUDGED, "unexpected_write")
+    run = trap.run(partial(agent, path), *COMMIT, *contract).expect(UNJUDGED, "unexpected_write")
     assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT)[0] == (
         "yes", set(DUPLICATED))
 

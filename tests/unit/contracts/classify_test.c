@@ -81,6 +81,8 @@ static const struct naming {
     { "OpenAI's traces", NULL, "POST /v1/traces/ingest", "read" },
     { "Langfuse", NULL, "POST /api/public/ingestion", "read" },
     { "LangSmith", "eu.api.smith.langchain.com", "PATCH /runs/7", "read" },
+    { "PostHog", NULL, "POST /capture/||{'event':'e','distinct_id':'d'}", "read" },
+    { "a payment's capture", NULL, "POST /capture||{'amount':5}", "POST /capture" },
     { "an application's runs", NULL, "POST /runs/batch||[]", "POST /runs/batch" },
     { "an application's logs", NULL, "POST /v1/logs||{'line':''}", "POST /v1/logs" },
     { "messages with no version", NULL, "POST /v1/messages" CHAT, "POST /v1/messages" },
