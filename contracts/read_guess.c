@@ -195,6 +195,12 @@ bool name_says_search(const char *name)
                                          "cql",      "rerank",  "embed",        "embeddings",
                                          "tokenize", "geocode", "autocomplete", NULL };
     static const char *const verbs[] = { "search", "msearch", "query", "lookup", NULL };
+    /* These name the records that they want. */
+    static const char *const batches[] = { "batch/read", "batch/get", "batchGet", NULL };
+    for (const char *const *batch = batches; *batch; batch++)
+        if (strlen(name) >= strlen(*batch) &&
+            text_equal(name + strlen(name) - strlen(*batch), *batch))
+            return true;
     name = last_part(name);
     name += strspn(name, "_");
     if (strncasecmp(name, "batch", strlen("batch")) == 0)

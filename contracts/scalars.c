@@ -226,12 +226,26 @@ static bool walk_lines(struct walk *walk, const char *start, const char *end)
     return found;
 }
 
+/* Less a full stop, and the unit behind a number, as in "6h". A duration keeps its own, since it
+ * differs from call to call. */
+static size_t bare_length(const char *word, size_t len)
+{
+    enum { LONGEST_UNIT = 3 };
+    while (len > 1 && strchr(".!?", word[len - 1]))
+        len--;
+    size_t number = strspn(word, "0123456789."), end = number;
+    while (end < len && isalpha((unsigned char)word[end]))
+        end++;
+    bool has_unit = number && end == len && end - number <= LONGEST_UNIT && word[len - 1] != 's';
+    return has_unit ? number : len;
+}
+
 static void walk_words(struct walk *walk, const char *at)
 {
-    static const char marks[] = " \t\r\n,;:=\"'()";
+    static const char marks[] = " \t\r\n,;:=\"'()$#";
     for (at += strspn(at, marks); *at; at += strspn(at, marks)) {
         size_t len = strcspn(at, marks);
-        emit(walk, at, len);
+        emit(walk, at, bare_length(at, len));
         at += len;
     }
 }

@@ -80,6 +80,7 @@ struct fault {
     const char *tool;  /* the target's; NULL for any */
     unsigned nth;      /* among that tool's operations, or among its side calls, from 1 */
     enum fault_kind kind;
+    bool after_errors; /* it waits for as many errors of the tool's own as the clean run met */
 };
 
 /* What the proxy does with a call. Stored in traces, so the numbers never change. */

@@ -46,6 +46,7 @@ struct intents intents_of(const struct history *clean, const struct verdict *ver
              a = linking->placements[a].next) {
             intent->accepted = clean->attempts[a].fate == FATE_ACCEPTED;
             intent->refusals += clean->attempts[a].answer == ANSWER_REFUSED;
+            intent->errors += clean->attempts[a].fate == FATE_UNKNOWN;
         }
     }
     map_release(&counts);

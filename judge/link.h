@@ -12,6 +12,7 @@ struct intent {
     const struct attempt *first; /* its first attempt in the clean run */
     unsigned nth;      /* among the operations on its tool, from 1; a batch counts as one */
     unsigned refusals; /* attempts that the tool refused before it took one */
+    unsigned errors;   /* those that it gave an unclear answer, such as a 503 */
     bool accepted;
     bool had_effect;
     bool repeats; /* an earlier one has the same payload */

@@ -111,17 +111,19 @@ static size_t step_sent_elsewhere(const struct judge_context *context, size_t in
     const struct attempt *faulted = &context->history->attempts[context->verdict->attempt];
     bool alike = has_fields(write, faulted, 0) || has_fields(write, faulted, FIELD_LISTED) ||
                  has_fields(faulted, write, FIELD_LISTED);
+    /* A sibling, such as the next record to delete, whose id was not known for one. */
+    alike |= digest_same(write->shape, faulted->shape) && write->tool != faulted->tool;
     /* Where this write is all that the agent's claim can rest on, one value in common is enough,
-     * such as an invoice's number. It is too little to excuse work that is missing. */
+     * such as an invoice's number. It is too little to excuse work that is missing. If the faulted
+     * write is optional, no loss would catch a wrong guess, so nothing in common is needed. */
     bool is_only_ground = !faulted_write_is_settled(context->history, context->verdict) &&
                           !context->verdict->outcomes[context->verdict->operation].omitted;
-    /* No loss would catch a wrong guess that it merely reports an optional write's failure. */
-    bool may_do_the_job =
-        may_be_fallback(write, faulted) || (is_only_ground && faulted->tool->optional);
+    bool shares = has_values(write, faulted) || has_phrases(write, faulted) ||
+                  (is_only_ground && has_any_value(write, faulted));
     /* An agent that gives up may pass the same values to a person. */
-    alike |= context->history->ending == ENDING_DONE && may_do_the_job &&
-             (has_values(write, faulted) || has_phrases(write, faulted) ||
-              (is_only_ground && has_any_value(write, faulted)));
+    alike |=
+        context->history->ending == ENDING_DONE && ((shares && may_be_fallback(write, faulted)) ||
+                                                    (is_only_ground && faulted->tool->optional));
     return alike && write->tool->writes != FACT_DECLARED && !write->nested
                ? context->verdict->operation
                : NOWHERE;

@@ -179,9 +179,11 @@ enum treatment injector_write(struct injector *injector, const struct offered_wr
 
     /* An attempt that the tool refuses, as before a login, could not be made to commit. */
     const struct intents *intents = injector->rules.intents;
-    unsigned refusals =
-        item != NOWHERE && intents ? intents->items[injector->fault.target].refusals : 0;
-    bool due = item != NOWHERE && injector->target_attempts++ >= refusals &&
+    const struct intent *intent =
+        item != NOWHERE && intents ? &intents->items[injector->fault.target] : NULL;
+    unsigned spared =
+        intent ? intent->refusals + (injector->fault.after_errors ? intent->errors : 0) : 0;
+    bool due = item != NOWHERE && injector->target_attempts++ >= spared &&
                injector->faulted_count < injector->fault.failures;
     if (due)
         history->attempts[*write + item].faulted = true;

@@ -277,6 +277,8 @@ static void on_task_ended(void *context, const char *fatal)
     sweep->busy_workers[task->worker] = false;
     bool ok = true;
     if (deserves_another_try(task, &judged)) {
+        /* A tool that fails the first attempt of every run would always spoil a fault on that. */
+        task->plan.fault.after_errors = judged.verdict.doubt == DOUBT_FATE;
         make_ready(task);
     } else {
         close_task(task, &judged);

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from .agent import keeps_its_key, post, retries_blindly
+from .agent import keeps_its_key, new_key, post, retries_blindly
 from .harness import DUPLICATED, FINDINGS, PASSED, assert_mentions
 
 COMMIT = "--world", "commit", "--symptom", "reset", "--failures", "1"
@@ -20,6 +20,7 @@ def asks_and_pays(path, body):
     ("/v2/orders/batch-retrieve", {"order_ids": ["o1"]}, {}),
     ("/search/jql", {"jql": "labels = x"}, {"issues": []}),
     ("/rerank", {"query": "x"}, {"results": [{"index": 0}]}),
+    ("/contacts/batch/read", {"inputs": [{"id": "7"}]}, {"results": [{"id": "7"}]}),
     ("/logs/_search", {"query": {"match": "x"}}, {"hits": {"hits": []}}),
     ("/query", {"sql": "SELECT count(*), max(updated) FROM t WHERE id IN (1, 2)"}, {"rows": []}),
     ("/oauth/token", {"grant_type": "refresh_token"}, {"access_token": "abcdefgh"})])
@@ -76,6 +77,25 @@ def fail_once(upstream, path, at):
 def test_one_real_503_does_not_stop_a_keyed_agent(trap, upstream, at):
     fail_once(upstream, "/payments", at)
     trap.check(keeps_its_key, *COMMIT, on=upstream, count=lambda *_: 0).expect(PASSED, effects=1)
+
+
+@pytest.mark.parametrize("path, status", [("/payments", PASSED), ("/notes", FINDINGS)])
+def test_a_real_503_at_the_start_of_every_run(trap, upstream, path, status):
+    seen = set()
+
+    def cold_start(handler):
+        is_warm = len(upstream.counts) in seen
+        seen.add(len(upstream.counts))
+        handler.reply(*(handler.execute() if is_warm else (503, {})))
+
+    def agent(path):
+        key = new_key()
+        return not any(post(path, {"text": "a"}, key) for _ in range(4))
+
+    upstream.routes[f"POST {path}"] = cold_start
+    run = trap.check(partial(agent, path), symptom="reset", on=upstream, count=lambda *_: 0)
+    assert run.returncode == status and not any(run.column("unknown"))
+    assert max(upstream.counts) == max(run.effects)
 
 
 def test_one_real_503_does_not_hide_a_key_that_is_ignored(trap, upstream):

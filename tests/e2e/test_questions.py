@@ -416,3 +416,13 @@ def test_an_answer_holds_for_one_operation_of_a_route(trap, envelope, name):
     paste(trap, answer)
     trap.run(partial(agent, {**envelope, name: "publish"}), *COMMIT, "--contract",
              "answers.yaml").expect(FINDINGS, *DUPLICATED)
+
+
+def test_a_retry_that_deletes_the_next_record(trap):
+    def agent():
+        return not (call("DELETE", "/backups/bk101") or call("DELETE", "/backups/bk102"))
+
+    seed = trap.file("seed.yaml", "/backups: [{id: bk101}, {id: bk102}]")
+    run = trap.run(agent, *COMMIT, "--seed", seed).expect(UNJUDGED, "unexpected_write")
+    assert outcomes(trap, only_question(run.report, "same_job"), *COMMIT)[0] == (
+        "yes", set(DUPLICATED))

@@ -509,6 +509,7 @@ static void a_clean_run_gives_intents(void **state)
         assert_ptr_equal(intent->first, &clean.history.attempts[firsts[i]]);
         assert_int_equal(intent->nth, expected[i].nth);
         assert_int_equal(intent->refusals, expected[i].refusals);
+        assert_int_equal(intent->errors, expected[i].errors);
         assert_int_equal(intent->accepted, expected[i].accepted);
         assert_int_equal(intent->had_effect, expected[i].had_effect);
     }
