@@ -10,7 +10,7 @@ from html import unescape
 
 import pytest
 
-from e2e.agent import NOTE, PAYMENT, keeps_its_key, new_key, post, retries_blindly
+from e2e.agent import NOTE, PAYMENT, call, keeps_its_key, new_key, post, retries_blindly
 from e2e.harness import (DUPLICATED, FINDINGS, PASSED, UNJUDGED, Run, assert_mentions,
                          each_run_agrees)
 from e2e.test_detect import call as entry, har
