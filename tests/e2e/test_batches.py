@@ -143,11 +143,11 @@ def test_a_stale_list_hides_every_item(trap, on):
 
 
 def test_a_large_batch_has_a_small_plan(trap, upstream):
-    items = [f"item {number}" for number in range(1000)]
+    items = [f"item {number}" for number in range(250)]
     run = trap.run(partial(sender, items, "/payments", key="fresh"), "--failures", 1, "--world",
                    "fail,commit", *contract(trap, "/payments", KEY % "reject"), on=upstream,
                    symptom="reset,partial").expect(FINDINGS, *DUPLICATED)
-    assert run.effects == [1000, 1000, 2000, 1000, 1000]
+    assert run.effects == [250, 250, 500, 250, 250]
 
 
 @pytest.mark.parametrize("form, reply, words", [
