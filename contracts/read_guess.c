@@ -188,12 +188,12 @@ bool name_says_undo(const char *name)
 
 bool name_says_search(const char *name)
 {
-    /* Not get, fetch or read, which may take an item off a queue. */
-    static const char *const words[] = { "search",   "msearch", "mget",         "query",
-                                         "find",     "list",    "lookup",       "retrieve",
-                                         "describe", "filter",  "count",        "jql",
-                                         "cql",      "rerank",  "embed",        "embeddings",
-                                         "tokenize", "geocode", "autocomplete", NULL };
+    /* Not get, fetch or read, which may take an item off a queue; nor embed, which may store. */
+    static const char *const words[] = { "search",   "msearch", "mget",    "query",
+                                         "find",     "list",    "lookup",  "retrieve",
+                                         "describe", "filter",  "count",   "jql",
+                                         "cql",      "rerank",  "geocode", "autocomplete",
+                                         NULL };
     static const char *const verbs[] = { "search", "msearch", "query", "lookup", NULL };
     /* These name the records that they want. */
     static const char *const batches[] = { "batch/read", "batch/get", "batchGet", NULL };

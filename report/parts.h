@@ -3,7 +3,7 @@
 
 #include "report/findings.h"
 
-/* A row for each world, then one for follow-ups. */
+/* A row for each world, then two for follow-ups. */
 enum { ROW_ALL_LOST = WORLD_COUNT, ROW_NONE_ARRIVES, GRID_ROWS };
 extern const char *const grid_row_names[GRID_ROWS];
 size_t episode_row(const struct part *episode);

@@ -71,7 +71,7 @@ static void add_side_calls(struct targets *targets, const struct review *review,
 }
 
 /* A write also goes by its method and path, as `detect` prints it: "POST /charges" names
- * "POST shop.test/charges", and a contract's tool with that route. */
+ * "POST shop.test/charges", and any other tool with that route. */
 static bool names_tool(const char *name, const struct target *target)
 {
     const char *tool = target->fault.tool;
@@ -81,9 +81,10 @@ static bool names_tool(const char *name, const struct target *target)
     if (!space)
         return false;
     size_t method = (size_t)(space - name);
-    if (target->tool && target->tool->declared)
-        return strlen(target->tool->method) == method && text_starts(name, target->tool->method) &&
-               route_matches(target->tool->route, space + 1, NULL);
+    const struct tool *write = target->tool;
+    if (write && strlen(write->method) == method && text_starts(name, write->method) &&
+        route_matches(write->route, space + 1, NULL))
+        return true;
     return path && strncmp(name, tool, method + 1) == 0 && text_equal(space + 1, path);
 }
 

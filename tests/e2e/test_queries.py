@@ -37,6 +37,7 @@ def test_a_query_is_no_write_and_the_report_says_so(trap, upstream, path, body, 
     ("/search", {"q": "x"}, 200, {"ok": True}),
     ("/query", {"sql": "insert into t values (1)"}, 200, {"rows": []}),
     ("/query", {"sql": "SELECT grant_bonus($1)"}, 200, {"rows": []}),
+    ("/embeddings", {"texts": ["x"]}, 200, {"count": 1}),
     ("/saved_search", {"q": "x"}, 200, {"results": []}),
     ("/mailing_list", {"q": "x"}, 200, {"members": []}),
     ("/find_or_create", {"q": "x"}, 200, {"tags": []}),
@@ -115,7 +116,7 @@ def test_each_aws_operation_is_a_tool_of_its_own(trap):
         return any(retries_blindly("/", {"n": 1}, headers={"X-Amz-Target": f"Db_2012.{action}"})
                    for action in actions)
 
-    run = trap.check(partial(agent, "GetItem", "PutItem"), *COMMIT)
+    run = trap.check(partial(agent, "GetItem", "PutItem"), *COMMIT, "--tool", "POST /")
     run.expect(FINDINGS, *DUPLICATED, tool="POST / (Db_2012.PutItem)")
     assert_mentions(" ".join(run.report["assumed"]), "POST / (Db_2012.GetItem) only reads")
     [paste] = run.report["questions"][0]["answers"][0]["paste"]
