@@ -43,11 +43,10 @@ static bool is_get(const struct upstream_request *upstream)
     return text_equal(upstream->request->method, "GET");
 }
 
-/* A stream that stays open for notifications, and that nobody waits for. */
-static bool only_listens(const struct upstream_request *upstream)
+/* The agent waits for the head of this stream, and for nothing after it. */
+static bool subscribes(const struct upstream_request *upstream)
 {
-    return is_get(upstream) ||
-           text_equal(message_header(upstream->request, "Mcp-Method"), "subscriptions/listen");
+    return text_equal(message_header(upstream->request, "Mcp-Method"), "subscriptions/listen");
 }
 
 static void upstream_request_free(struct upstream_request *upstream)
@@ -187,6 +186,10 @@ static bool is_read(const struct upstream_request *upstream)
 static void on_head(void *context, struct message *head, int64_t length)
 {
     struct upstream_request *upstream = context;
+    if (upstream->is_other && subscribes(upstream)) {
+        upstream->is_other = false;
+        relay_other_request(upstream->mcp->session.relay, false);
+    }
     upstream->reply = head;
     upstream->streams = message_has_type(head, "text/event-stream");
     upstream->filters = upstream->streams && upstream->kind == UPSTREAM_DIRECT && is_get(upstream);
@@ -343,7 +346,8 @@ static struct upstream_request *send_adopt(struct mcp_http *mcp, struct client_r
     if (call)
         call->upstream = upstream;
     LIST_INSERT_HEAD(&mcp->upstream_requests, upstream, link);
-    if ((upstream->is_other = !call && !only_listens(upstream)))
+    /* A GET is a stream that stays open, and that nobody waits for. */
+    if ((upstream->is_other = !call && !is_get(upstream)))
         relay_other_request(mcp->session.relay, true);
     /* Without this header a server may choose any coding (RFC 9110, section 12.5.3). */
     message_set_header(request, "Accept-Encoding", "identity");

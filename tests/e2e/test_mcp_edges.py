@@ -2,6 +2,7 @@
 withheld reply be seen, and no conforming peer break."""
 
 import json
+import time
 import threading
 from functools import partial
 
@@ -212,6 +213,7 @@ def test_an_open_subscription_does_not_keep_the_clock_real(trap, upstream):
     def listen(handler):
         if b"subscriptions/listen" not in handler.received.body:
             return respond(handler)
+        time.sleep(0.3)  # The clock must not skip this wait.
         handler.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
         return handler.chunk(b":\n\n")
 
